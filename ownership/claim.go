@@ -1,0 +1,82 @@
+package ownership
+
+import "github.com/clouddeed/deed/internal/claim"
+
+// Claim is one installation's tag on a resource, decoded.
+type Claim struct {
+	Installation string `json:"installation"`
+	// Owner is as [Owner.String] spells it.
+	Owner string `json:"owner"`
+	State State  `json:"state"`
+	// OfferedTo is the installation that may accept, in [StateOffered].
+	OfferedTo string   `json:"offeredTo,omitempty"`
+	Origin    Origin   `json:"origin"`
+	OnDelete  OnDelete `json:"onDelete"`
+}
+
+// State is how far a claim has come.
+type State string
+
+// The states of a claim.
+const (
+	StateOwned   State = "owned"
+	StateBid     State = "bid"     // An adoption is under way.
+	StateOffered State = "offered" // The owner has given it up to another installation.
+)
+
+// Origin is how an owner came by a resource.
+type Origin string
+
+// The origins of a claim.
+const (
+	OriginCreated Origin = "created"
+	OriginAdopted Origin = "adopted"
+)
+
+// OnDelete is what SafeDelete does to a resource.
+type OnDelete string
+
+// The fates of a resource.
+const (
+	OnDeleteDelete OnDelete = "delete"
+	OnDeleteKeep   OnDelete = "keep"
+)
+
+// String names the holder.
+func (c Claim) String() string { return c.Owner + " of installation " + c.Installation }
+
+// claimTag is a claim with the tag key that it was found under.
+type claimTag struct {
+	key          string
+	installation string
+	claim.Value
+}
+
+func (t claimTag) export() Claim {
+	if t.State == "" {
+		return Claim{}
+	}
+	c := Claim{
+		Installation: t.installation,
+		Owner:        t.Owner,
+		State:        State(t.State),
+		Origin:       Origin(t.Origin()),
+		OnDelete:     OnDelete(t.OnDelete()),
+	}
+	if t.State == claim.Offered {
+		c.OfferedTo = t.Detail
+	}
+	return c
+}
+
+func (t claimTag) offeredTo(installation string) bool {
+	return t.State == claim.Offered && t.Detail == installation
+}
+
+// beats settles a contest the same way for both sides, with no talk between them.
+func (t claimTag) beats(other claimTag) bool {
+	if t.Adopted != other.Adopted {
+		return other.Adopted
+	}
+	return t.installation < other.installation
+}

@@ -1,0 +1,72 @@
+package ownership
+
+import "context"
+
+// Ownership is what one owner can do to a resource. [Handle] implements it. This
+// interface never grows, so mocks of it keep compiling.
+type Ownership interface {
+	// Tag marks a resource that the owner made. It is refused if anyone else has.
+	Tag(ctx context.Context, ref Ref, opts ...Option) (Result, error)
+	// Adopt takes on a resource that exists, if the policy allows.
+	Adopt(ctx context.Context, ref Ref, policy Policy, opts ...Option) (Result, error)
+	// Release takes the owner's claim off, and changes nothing else.
+	Release(ctx context.Context, ref Ref, opts ...Option) (Result, error)
+	// SafeDelete deletes what is the owner's. Nil means gone or kept.
+	SafeDelete(ctx context.Context, ref Ref, opts ...Option) (Result, error)
+}
+
+// Handle acts for one owner. Get one from [Manager.For]. Each operation is
+// idempotent, and can be tried again after any error or crash.
+type Handle struct {
+	manager   *Manager
+	owner     string
+	providers registry
+	evidence  Tags
+	err       error // What was wrong with the arguments of For.
+}
+
+var _ Ownership = (*Handle)(nil)
+
+// Installation returns the name of the Handle's installation.
+func (h *Handle) Installation() string {
+	if h == nil || h.manager == nil {
+		return ""
+	}
+	return h.manager.installation
+}
+
+// Resolve returns ref in canonical form, with its scope filled in. It reads no
+// resource, though a provider may look up its account the first time.
+func (h *Handle) Resolve(ctx context.Context, ref Ref) (Ref, error) {
+	if err := h.validate(); err != nil {
+		return ref, err
+	}
+	_, resolved, err := h.providers.resolve(ctx, ref)
+	return resolved, err
+}
+
+// Check reads a resource and writes nothing. It returns nil if the resource is
+// the owner's alone, and otherwise says what has become of it.
+func (h *Handle) Check(ctx context.Context, ref Ref, opts ...Option) (Result, error) {
+	return h.run(ctx, OpCheck, ref, opts, func(o *operation) error {
+		if err := o.readExisting(ctx); err != nil {
+			return err
+		}
+		verdict := o.verdict(Policy{})
+		switch {
+		case !verdict.Owned:
+			return o.refusal(verdict)
+		case o.resource.Deleting:
+			return o.beingDeleted()
+		default:
+			return o.finish(verdict.Reason, verdict.String())
+		}
+	})
+}
+
+func (h *Handle) validate() error {
+	if h == nil || h.manager == nil {
+		return invalid("the handle did not come from Manager.For")
+	}
+	return h.err
+}

@@ -1,0 +1,58 @@
+package ownership
+
+import "context"
+
+// Report is all that can be said about a resource from no installation's side.
+type Report struct {
+	Resource Resource
+	// Claims are those bound to the resource, in order of installation.
+	Claims []Claim
+	// Unreadable has the keys of reserved tags that count as somebody's claim.
+	Unreadable []string
+	// Marks are all other managers' marks.
+	Marks []Mark
+	// Protected is set by [ProtectTag].
+	Protected bool
+	// Blockers stand in the way of a delete by the first owner among the claims.
+	Blockers []Blocker
+}
+
+// Inspect reads who claims a resource and what blocks its delete. It needs no
+// installation, and writes nothing. If only the look-up of blockers fails, the
+// rest of the report is returned with the error.
+func Inspect(ctx context.Context, provider Provider, ref Ref) (Report, error) {
+	providers, err := registry(nil).with([]Provider{provider})
+	if err != nil {
+		return Report{}, err
+	}
+	o := &operation{Handle: &Handle{manager: &Manager{}, providers: providers}, asked: ref}
+	if ref.ID == "" && ref.Key != "" {
+		return Report{}, invalid("%s has only a key, which means nothing without its owner", ref)
+	}
+	if err := o.prepare(ctx, nil); err != nil {
+		return Report{}, err
+	}
+	if err := o.get(ctx); err != nil {
+		return Report{}, err
+	}
+	if err := o.absence(); err != nil {
+		_, err = o.result(err)
+		return Report{}, err
+	}
+
+	report := Report{Resource: o.resource, Unreadable: o.view.unreadable, Marks: o.view.marks, Protected: o.view.protected}
+	for _, tag := range o.view.others {
+		c := tag.export()
+		report.Claims = append(report.Claims, c)
+		if c.State == StateOwned && o.owner == "" {
+			o.manager.installation, o.owner = c.Installation, c.Owner
+		}
+	}
+	report.Blockers = o.view.blockers(o.childBlocks)
+	inUse, err := provider.Blockers(ctx, o.resource)
+	if err != nil {
+		return report, causedError(o.currentRef(), "looking for what uses", opaqueError{err})
+	}
+	report.Blockers = append(report.Blockers, inUse...)
+	return report, nil
+}

@@ -1,0 +1,73 @@
+package ownership
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/clouddeed/deed/internal/claim"
+)
+
+// Holding is a resource that has a claim of the Manager's installation.
+type Holding struct {
+	Ref Ref
+	// Address is as in [Resource].
+	Address string
+	Claim   Claim
+}
+
+// List yields this installation's claims on the given kinds, or on every kind
+// whose provider is a [Lister]. If a kind's listing fails it yields the error and
+// goes on to the next kind, so the view is complete only if no error was yielded.
+//
+// A listing scans the account and may be stale: keep it out of a reconcile, and
+// act on it only through a Handle, which reads again.
+func (m *Manager) List(ctx context.Context, kinds ...string) iter.Seq2[Holding, error] {
+	return func(yield func(Holding, error) bool) {
+		if ctx == nil {
+			yield(Holding{}, invalid("the context is nil"))
+			return
+		}
+		names := slices.Compact(slices.Sorted(slices.Values(kinds)))
+		if len(kinds) == 0 {
+			names = slices.Sorted(maps.Keys(m.providers))
+		}
+		for _, name := range names {
+			served := m.providers[name]
+			listed := 0
+			for _, provider := range served.providers {
+				if lister, ok := provider.(Lister); ok {
+					listed++
+					if !m.listKind(ctx, lister, served.Kind, yield) {
+						return
+					}
+				}
+			}
+			incomplete := len(kinds) > 0 && listed < cmp.Or(len(served.providers), 1)
+			if incomplete && !yield(Holding{}, invalid("no provider can list the kind %q", name)) {
+				return
+			}
+		}
+	}
+}
+
+func (m *Manager) listKind(ctx context.Context, lister Lister, kind Kind, yield func(Holding, error) bool) bool {
+	key := claim.Key(m.installation)
+	if kind.Child {
+		key = claim.ChildKeyPrefix(m.installation)
+	}
+	var v view
+	for r, err := range lister.List(ctx, kind.Name, key) {
+		if err != nil {
+			return yield(Holding{}, causedError(Ref{Kind: kind.Name}, "listing", opaqueError{err}))
+		}
+		r.Ref.Key = ""
+		v.scan(&r, kind.Child, m.installation)
+		if v.own.State != "" && !yield(Holding{Ref: r.Ref, Address: r.Address, Claim: v.own.export()}, nil) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,164 @@
+package ownership
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"maps"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/clouddeed/deed/internal/claim"
+)
+
+// DefaultSettleTime is the settle time of a Manager that is given none.
+const DefaultSettleTime = 2 * time.Minute
+
+// Options configures a [Manager]. The zero value is safe.
+type Options struct {
+	// SettleTime is the longest that reads are taken to lag behind writes. For that
+	// long after a write, a read that contradicts it gives ErrPending, and so does
+	// every operation on a resource after a write of unknown outcome.
+	SettleTime time.Duration
+
+	// HoldAtStart answers ErrPending for one settle time, since a crash loses the
+	// memory of recent writes. It counts from the first operation, not from New,
+	// so that it also covers a standby that has just become the leader.
+	HoldAtStart bool
+
+	// IsOwnMark declares marks that this installation writes itself, or that it
+	// has taken over, so that they stop nothing.
+	IsOwnMark func(Mark) bool
+
+	// Evidence returns the tags by which the operator marked an owner's resources
+	// before it used deed. A resource that has them all, and no claim, counts as
+	// created by that owner, so they must tell that owner from every other.
+	// Claiming adds the claim where it can, and otherwise succeeds with
+	// ReasonBackfillPending. No tags mean no evidence.
+	Evidence func(Owner) Tags
+
+	// Logger gets each operation: at Info if it wrote, and otherwise at Debug.
+	Logger *slog.Logger
+
+	// Observe is called after each operation, for metrics. It must be quick and
+	// safe for concurrent use.
+	Observe func(context.Context, Event)
+
+	// Now replaces time.Now, for tests.
+	Now func() time.Time
+}
+
+// Manager is one installation: one deployment of one operator. Make one for the
+// process, since it holds the locks and the memory of recent writes.
+type Manager struct {
+	installation string
+	opts         Options
+	providers    registry
+	locks        locks
+	memory       *memory
+}
+
+// New returns the Manager of an installation, whose name is 1 to 40 characters
+// of a-z, 0-9 and -, and differs from that of every other deployment that shares
+// the cloud account. opts may be nil.
+//
+// Several providers may serve one kind, in different scopes; a ref without a
+// scope goes to the first. [Handle.Judge] and [Handle.CreateTags] need none.
+func New(installation string, opts *Options, providers ...Provider) (*Manager, error) {
+	if err := validateInstallation(installation); err != nil {
+		return nil, err
+	}
+	m := &Manager{installation: installation, opts: *cmp.Or(opts, &Options{})}
+	if m.opts.SettleTime < 0 {
+		return nil, invalid("the settle time %s is negative", m.opts.SettleTime)
+	}
+	m.memory = newMemory(cmp.Or(m.opts.SettleTime, DefaultSettleTime), m.opts.Now)
+	var err error
+	if m.providers, err = registry(nil).with(providers); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// Installation returns the name that the Manager was made with.
+func (m *Manager) Installation() string { return m.installation }
+
+// For returns the Handle of one owner, which is cheap. Any providers given
+// replace the Manager's for their kinds, as for an object with credentials of
+// its own. A bad owner or provider is reported by each of the Handle's methods.
+func (m *Manager) For(owner Owner, providers ...Provider) *Handle {
+	h := &Handle{manager: m, owner: owner.String()}
+	if h.err = owner.validate(); h.err != nil {
+		return h
+	}
+	if h.providers, h.err = m.providers.with(providers); h.err != nil || m.opts.Evidence == nil {
+		return h
+	}
+	h.evidence = m.opts.Evidence(owner)
+	for key, value := range h.evidence {
+		if Reserved(key) || strings.EqualFold(value, "shared") {
+			h.err = invalid("the tag %q=%q cannot be evidence of ownership", key, value)
+		}
+	}
+	return h
+}
+
+// ForHolder returns the Handle of the owner that one of this installation's
+// claims names, for cleaning up after an owner that is known only from its claim.
+func (m *Manager) ForHolder(holder Claim) *Handle {
+	h := &Handle{manager: m, owner: holder.Owner, providers: m.providers}
+	if holder.Installation != m.installation || !claim.ValidOwner(holder.Owner) {
+		h.err = invalid("%q is not an owner in installation %s", holder.String(), m.installation)
+	}
+	return h
+}
+
+// registry holds the providers of each kind. It is never changed once built.
+type registry map[string]servedKind
+
+type servedKind struct {
+	Kind
+	providers []Provider
+}
+
+func (r registry) with(providers []Provider) (registry, error) {
+	if len(providers) == 0 {
+		return r, nil
+	}
+	added := registry{}
+	for i, provider := range providers {
+		if value := reflect.ValueOf(provider); provider == nil || value.Kind() == reflect.Pointer && value.IsNil() {
+			return nil, invalid("provider %d of %d is nil", i+1, len(providers))
+		}
+		for _, kind := range provider.Kinds() {
+			added[kind.Name] = servedKind{kind, append(added[kind.Name].providers, provider)}
+		}
+	}
+	merged := registry{}
+	maps.Copy(merged, r)
+	maps.Copy(merged, added)
+	return merged, nil
+}
+
+// resolve finds the provider whose scope has ref.
+func (r registry) resolve(ctx context.Context, ref Ref) (Provider, Ref, error) {
+	if ctx == nil {
+		return nil, ref, invalid("the context is nil")
+	}
+	if err := ref.validate(); err != nil {
+		return nil, ref, err
+	}
+	var failure error = invalid("no provider serves the kind %q", ref.Kind)
+	for _, provider := range r[ref.Kind].providers {
+		resolved, err := provider.Resolve(ctx, ref)
+		if err == nil {
+			return provider, resolved, nil
+		}
+		failure = causedError(ref, "resolving", opaqueError{err})
+		if reasonOf(err) != ReasonWrongScope {
+			break
+		}
+	}
+	return nil, ref, failure
+}

@@ -1,0 +1,59 @@
+package ownership
+
+import "context"
+
+// Option adjusts one call. A mock applies it to a [CallOptions] to read it.
+type Option func(*CallOptions)
+
+// CallOptions is what a call's options add up to. Each field is described at
+// the function of the same name.
+type CallOptions struct {
+	Keep         bool
+	StopKeeping  bool
+	DryRun       bool
+	Recorded     Ref
+	BeforeWrite  func(context.Context, Ref) error
+	BeforeDelete func(context.Context, Resource) error
+}
+
+// Keep makes the resource outlive its owner. When claiming, it is written into
+// the claim. Given to SafeDelete, it prevents the delete whatever the claim says.
+func Keep() Option { return func(o *CallOptions) { o.Keep = true } }
+
+// StopKeeping undoes an earlier [Keep] on a resource that the owner created.
+// Keep wins over it, and SafeDelete ignores it. Only [Policy.Delete] makes an
+// adopted resource deletable.
+func StopKeeping() Option { return func(o *CallOptions) { o.StopKeeping = true } }
+
+// DryRun takes the same decisions, but writes nothing and runs no hook.
+func DryRun() Option { return func(o *CallOptions) { o.DryRun = true } }
+
+// Recorded says that an earlier [Result] gave this owner the resource at ref. If
+// that resource has since lost its claim, the call fails with [ErrMarkLost]
+// rather than adopt it again or make a second one.
+func Recorded(ref Ref) Option { return func(o *CallOptions) { o.Recorded = ref } }
+
+// BeforeWrite runs hook once, just before the call's first write, and not at
+// all if there is none. An error from it stops the call. The resource is locked
+// meanwhile, so the hook must not ask the Manager about the same resource.
+func BeforeWrite(hook func(context.Context, Ref) error) Option {
+	return func(o *CallOptions) { o.BeforeWrite = hook }
+}
+
+// BeforeDelete runs the caller's own clean-up, only once SafeDelete has found the
+// resource to be the owner's and unblocked. Both are checked again afterwards.
+// An error from it stops the delete. The resource is locked, as for [BeforeWrite].
+func BeforeDelete(hook func(context.Context, Resource) error) Option {
+	return func(o *CallOptions) { o.BeforeDelete = hook }
+}
+
+func applyOptions(opts []Option) (CallOptions, error) {
+	var applied CallOptions
+	for _, opt := range opts {
+		if opt == nil {
+			return applied, invalid("an option is nil")
+		}
+		opt(&applied)
+	}
+	return applied, nil
+}

@@ -1,0 +1,64 @@
+package ownership
+
+import "slices"
+
+// Policy says what Adopt may take on. Its zero value adopts nothing but what
+// was offered to the installation. Package adopt builds the usual ones.
+type Policy struct {
+	// Unmarked picks among resources that have no claim and no manager's mark.
+	// Nil picks none. Terraform and others leave no mark, so pick with care.
+	Unmarked func(Resource) bool
+	// Installations are dead installations whose claims may be taken over.
+	Installations []string
+	// Managers are other managers whose marks do not stop the adoption. The marks
+	// stay, and stop a delete until they are removed or declared.
+	Managers []string
+	// Checks must all pass before anything is adopted.
+	Checks []Check
+	// Delete makes SafeDelete delete what was adopted, where it would keep it.
+	Delete bool
+}
+
+// Check returns an error that says why a resource is not fit to adopt, or nil.
+type Check func(Resource) error
+
+// Require returns the policy with more checks.
+func (p Policy) Require(checks ...Check) Policy {
+	p.Checks = slices.Concat(p.Checks, checks)
+	return p
+}
+
+// AndDelete returns the policy with Delete set: adopt it, and delete it with me.
+func (p Policy) AndDelete() Policy {
+	p.Delete = true
+	return p
+}
+
+func (p Policy) validate(installation string) error {
+	for _, name := range p.Installations {
+		if err := validateInstallation(name); err != nil {
+			return err
+		}
+		if name == installation {
+			return invalid("installation %q cannot take over from itself; release the resource as its present owner", name)
+		}
+	}
+	if slices.Contains(p.Managers, "") {
+		return invalid("the policy names an empty manager")
+	}
+	if slices.ContainsFunc(p.Checks, func(check Check) bool { return check == nil }) {
+		return invalid("the policy has a nil check")
+	}
+	return nil
+}
+
+func (p Policy) displaces(t claimTag) bool { return slices.Contains(p.Installations, t.installation) }
+
+func (p Policy) check(r Resource) error {
+	for _, check := range p.Checks {
+		if err := check(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}

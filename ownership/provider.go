@@ -1,0 +1,102 @@
+package ownership
+
+import (
+	"context"
+	"iter"
+)
+
+// Provider is the driver for some kinds of resource. It holds no ownership
+// rule: it reads, writes and classifies errors. This interface never grows.
+// Package providertest checks an implementation.
+//
+// A provider classifies an error by wrapping a sentinel beside the cause, as in
+// fmt.Errorf("%w: %w", ErrDenied, err), or by returning an [Error], which can
+// also carry blockers and a time to retry. From a write:
+//
+//   - [ErrPending] alone means that the cloud accepted it and is still working.
+//   - Any other sentinel promises that the resource's existence and tags are as
+//     they were. If an earlier attempt inside the SDK may have landed, that
+//     promise cannot be made.
+//   - No sentinel means that the outcome is unknown, which is always safe to say.
+//
+// Methods may be called concurrently, but never for the same resource. They do
+// not sleep or poll, and do not change their arguments' maps.
+type Provider interface {
+	// Kinds lists the kinds that the provider serves.
+	Kinds() []Kind
+
+	// Resolve validates a ref, and returns it in canonical form with its scope
+	// filled in and its Key and UID unchanged. A malformed ref is ErrInvalid, and
+	// one in another scope is ErrWrongScope. It reads no resource.
+	Resolve(ctx context.Context, ref Ref) (Ref, error)
+
+	// Get reads a resolved ref, ignoring its UID. It returns ErrNotFound only
+	// when the cloud said that the resource is absent. A ref with a Key and no ID
+	// means the resource whose [KeyTag] equals Key; several are an error.
+	Get(ctx context.Context, ref Ref) (Resource, error)
+
+	// Create makes the resource at the resolved spec.Ref with exactly these tags,
+	// in one call. They include spec.Tags. A name that is taken is
+	// ErrAlreadyExists. If the cloud's reply does not show the tags, Create
+	// leaves Resource.Tags nil, and the caller reads them.
+	Create(ctx context.Context, spec Spec, tags Tags) (Resource, error)
+
+	// SetTag adds or overwrites one tag and changes nothing else. No room is
+	// ErrTagsFull. r is from Get or Create, with the caller's later writes
+	// applied to its Tags.
+	SetTag(ctx context.Context, r Resource, key, value string) error
+
+	// RemoveTag removes one tag and changes nothing else. r is as for SetTag. A
+	// tag that is already absent is no error.
+	RemoveTag(ctx context.Context, r Resource, key string) error
+
+	// Blockers lists what would make a delete fail, or be broken by it. It writes
+	// nothing.
+	Blockers(ctx context.Context, r Resource) ([]Blocker, error)
+
+	// Delete removes the resource and the parts that go with it. The caller has
+	// checked its claim and its blockers. A resource that is already absent is
+	// nil or ErrNotFound, and one that is in use is ErrBlocked.
+	Delete(ctx context.Context, r Resource) error
+}
+
+// Lister is a [Provider] that can find an installation's resources.
+type Lister interface {
+	// List yields every resource of a kind that has the tag key, as Get would
+	// return it, and may yield others too. For a child kind, key is a prefix of
+	// the parents' tag keys. After a failure it yields the error and stops.
+	List(ctx context.Context, kind, key string) iter.Seq2[Resource, error]
+}
+
+// Unlinker is a [Provider] whose resources can block each other in a ring, as
+// security groups do whose rules name each other.
+type Unlinker interface {
+	// Unlink removes the parts of r that refer to the peers. [DeleteAll] calls it
+	// only when r and the peers are all to be deleted, and nothing else blocks them.
+	Unlink(ctx context.Context, r Resource, peers []Ref) error
+}
+
+// Kind describes one sort of resource.
+type Kind struct {
+	// Name is hashed into every claim, so it can never change.
+	Name string
+	// Order ranks kinds for [DeleteAll]: lower goes first. The built-in kinds use
+	// 100 (load balancers) to 600 (VPCs and resource groups).
+	Order int
+	// Child marks a kind that takes no tags, and has its claim on its parent. Its
+	// provider reads and writes the parent's tags, reports an absent child as
+	// [Resource.Missing], and keeps ErrNotFound for an absent parent. Its Create
+	// gets no tags, since the claim is written beforehand.
+	Child bool
+}
+
+// Blocker is something that stands in the way of a delete.
+type Blocker struct {
+	// Text names it for a person, as in "instance profile web".
+	Text string `json:"text"`
+	// Ref is its resolved ref, if it is of a kind that deed knows. [DeleteAll]
+	// uses it to see which blockers are themselves to be deleted.
+	Ref Ref `json:"ref,omitzero"`
+
+	child string // The binding of a claimed child, which is all that its parent's tags tell.
+}

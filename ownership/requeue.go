@@ -1,0 +1,90 @@
+package ownership
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+)
+
+// Waits for when neither the cloud nor the settle time gives one.
+const (
+	pendingWait   = 5 * time.Second
+	throttledWait = 15 * time.Second
+	blockedWait   = 30 * time.Second
+)
+
+// IgnoreNotOwned returns err without its refusals: nil if it is one, and for
+// joined errors, the rest. What is not ours should never hold a finalizer.
+func IgnoreNotOwned(err error) error {
+	all := branches(err)
+	rest := slices.DeleteFunc(slices.Clone(all), func(branch error) bool {
+		return asError(branch).Is(ErrNotOwned)
+	})
+	if len(rest) == len(all) {
+		return err
+	}
+	return errors.Join(rest...)
+}
+
+// RequeueAfter says when to try again, if waiting is all that err calls for: it
+// is pending, blocked or throttled. For joined errors that is the shortest wait
+// that honours every throttle, and refusals are passed over. ok is false if there
+// is nothing to wait for, or if any part is a failure that needs reporting.
+func RequeueAfter(err error) (wait time.Duration, ok bool) {
+	var throttle time.Duration
+	for _, branch := range branches(IgnoreNotOwned(err)) {
+		e := asError(branch)
+		usual := usualWait(e.Reason)
+		if usual == 0 {
+			return 0, false
+		}
+		own := cmp.Or(e.RetryAfter, usual)
+		wait = min(cmp.Or(wait, own), own)
+		if e.Reason == ReasonThrottled {
+			throttle = max(throttle, own)
+		}
+	}
+	return max(wait, throttle), wait > 0
+}
+
+func usualWait(reason Reason) time.Duration {
+	switch {
+	case reason.matches(ErrPending):
+		return pendingWait
+	case reason.matches(ErrThrottled):
+		return throttledWait
+	case reason.matches(ErrBlocked):
+		return blockedWait
+	default:
+		return 0
+	}
+}
+
+// branches takes joined errors apart, however deeply they are wrapped. An *Error
+// is one branch, whatever its cause.
+func branches(err error) []error {
+	if err == nil {
+		return nil
+	}
+	for inner := err; inner != nil; inner = errors.Unwrap(inner) {
+		switch typed := inner.(type) { //nolint:errorlint // This walks the tree itself.
+		case *Error:
+			return []error{err}
+		case interface{ Unwrap() []error }:
+			var all []error
+			for _, part := range typed.Unwrap() {
+				all = append(all, branches(part)...)
+			}
+			return all
+		}
+	}
+	return []error{err}
+}
+
+func asError(err error) *Error {
+	if e := (*Error)(nil); errors.As(err, &e) {
+		return e
+	}
+	return &Error{Reason: reasonOf(err), Err: err}
+}

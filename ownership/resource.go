@@ -1,0 +1,57 @@
+package ownership
+
+import "context"
+
+// Resource is what one read showed.
+type Resource struct {
+	// Ref is resolved and complete: it has the name, ID and UID that the
+	// resource has, however it was asked for. Its Key is ignored.
+	Ref Ref
+	// Address is the ARN, ARM ID or path by which people know the resource.
+	Address string
+	Tags    Tags
+	// Marks are signs of other managers that are not tags, such as a reserved
+	// path. Marks in tags are recognised without the provider's help.
+	Marks []Mark
+	// Attributes are facts for compatibility checks.
+	Attributes Attributes
+	// Deleting is set while the cloud is deleting the resource.
+	Deleting bool
+	// Missing is set for a child kind when only the parent exists.
+	Missing bool
+	// Upserted is set by Create when the cloud answered that the resource was
+	// there already, and wrote the tags to it all the same.
+	Upserted bool
+	// Raw is the provider's own view of the resource; its package names the type.
+	// It is never logged.
+	Raw any
+}
+
+// Attributes holds facts about a resource that need no SDK type to compare.
+type Attributes map[string]string
+
+// Keys of [Attributes] that the built-in providers fill in.
+const (
+	AttrTrustPolicy = "trustPolicy" // An IAM role's trust policy, as JSON.
+	AttrVPC         = "vpc"         // The ID of the VPC that a resource is in.
+	AttrLocation    = "location"    // An Azure resource's location.
+)
+
+// Spec says how to make a resource. It is data, so the fake provider accepts
+// the specs that the real providers' packages build.
+type Spec struct {
+	// Ref has the name to create, or a Key for a kind without names.
+	Ref Ref
+	// Tags are the caller's own. A key that is [Reserved] is refused.
+	Tags Tags
+	// Attributes are what the resource will have. Only the fake reads them.
+	Attributes Attributes
+	// Input is the SDK's own create input. Its tags are replaced by Tags.
+	Input any
+	// Create, if set, is called by the provider in place of its own create call.
+	// It must make the resource at Ref with exactly these tags, in one call.
+	Create func(ctx context.Context, tags Tags) error
+	// Err is what was wrong with the arguments that the spec was built from. A
+	// spec that has one is refused before any call.
+	Err error
+}

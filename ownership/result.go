@@ -1,0 +1,75 @@
+package ownership
+
+// Result says how an operation ended. It is filled in on failure too.
+type Result struct {
+	// Ref is as complete as the operation could make it. Store it after a success.
+	Ref Ref
+	// Reason and Message are fit for a condition or an Event.
+	Reason  Reason
+	Message string
+	// Claim is the owner's claim as the operation left it, or as it was on what
+	// was deleted. It is zero if there is none.
+	Claim Claim
+	// Resource is the last read, with the operation's own writes applied to its
+	// tags. It is zero if nothing was found.
+	Resource Resource
+	// Changed is set if a write took effect or may have, or in a dry run, would.
+	Changed bool
+}
+
+// Reason is a CamelCase word for an outcome. Later releases may add some, so
+// branch on the sentinel errors.
+type Reason string
+
+// Reasons for a nil error.
+const (
+	ReasonCreated         Reason = "Created"
+	ReasonTagged          Reason = "Tagged"
+	ReasonAdopted         Reason = "Adopted"
+	ReasonOwned           Reason = "Owned"           // It was the owner's already.
+	ReasonBackfillPending Reason = "BackfillPending" // It is the owner's by [Options.Evidence], and has no claim yet.
+	ReasonReleased        Reason = "Released"
+	ReasonNotClaimed      Reason = "NotClaimed" // There was nothing to release.
+	ReasonOffered         Reason = "Offered"
+	ReasonDeleted         Reason = "Deleted"
+	ReasonKept            Reason = "Kept"
+	ReasonGone            Reason = "Gone" // It was absent already, or replaced.
+)
+
+// Reasons for [ErrNotOwned].
+const (
+	ReasonUnmarked         Reason = "Unmarked"
+	ReasonOwnedByOther     Reason = "OwnedByOther"
+	ReasonManagedElsewhere Reason = "ManagedElsewhere"
+	ReasonUnreadableClaim  Reason = "UnreadableClaim"
+	ReasonIncompatible     Reason = "Incompatible"
+	ReasonOfferedAway      Reason = "OfferedAway"
+	ReasonOfferNotAccepted Reason = "OfferNotAccepted"
+	ReasonMarkLost         Reason = "MarkLost" // Also [ErrMarkLost].
+)
+
+// Reasons for [ErrPending].
+const (
+	ReasonSettling   Reason = "Settling"  // Reads cannot be trusted yet after a write.
+	ReasonStartHold  Reason = "StartHold" // See [Options.HoldAtStart].
+	ReasonBidding    Reason = "Bidding"   // Another owner is adopting it too.
+	ReasonContested  Reason = "Contested" // Two installations own it.
+	ReasonDeleting   Reason = "Deleting"
+	ReasonInProgress Reason = "InProgress" // The cloud is still working.
+)
+
+// Reasons for the other errors. Each matches the sentinel of its name, unless
+// it names another.
+const (
+	ReasonBlocked    Reason = "Blocked"
+	ReasonProtected  Reason = "Protected" // [ErrBlocked], by [ProtectTag].
+	ReasonNotFound   Reason = "NotFound"
+	ReasonReplaced   Reason = "Replaced" // [ErrNotFound]: another resource has its name.
+	ReasonWrongScope Reason = "WrongScope"
+	ReasonInvalid    Reason = "Invalid"
+	ReasonTagsFull   Reason = "TagsFull"
+	ReasonDenied     Reason = "Denied"
+	ReasonThrottled  Reason = "Throttled"
+	ReasonRejected   Reason = "Rejected"
+	ReasonFailed     Reason = "Failed" // No sentinel.
+)
