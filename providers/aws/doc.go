@@ -1,0 +1,6 @@
+// Package aws names AWS resources: their kinds, scopes, refs and ARNs. It also
+// writes the IAM policy that makes AWS itself enforce claims. It imports no SDK.
+//
+// The providers are in the packages awsiam, awsec2 and awselb, so that a program
+// compiles only the services that it uses.
+package aws

@@ -1,0 +1,138 @@
+// Package awscall is what the AWS providers share: the account that their
+// credentials belong to, and the meaning of the SDK's errors.
+package awscall
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/aws"
+)
+
+// Account is the scope that a provider serves.
+type Account struct {
+	sts    *sts.Client
+	region string
+	err    error // What was wrong with the provider's arguments.
+
+	scope   atomic.Pointer[aws.Scope]
+	looking chan struct{} // A lock that a waiter can give up on.
+}
+
+// Global returns the Account of a service without regions. It makes no call.
+func Global(cfg sdk.Config, opts []aws.Option) *Account { return newAccount(cfg, "", opts) }
+
+// Regional returns the Account of a service in cfg's region. It makes no call.
+func Regional(cfg sdk.Config, opts []aws.Option) *Account {
+	a := newAccount(cfg, cfg.Region, opts)
+	if cfg.Region == "" {
+		a.err = Invalid("the AWS config has no region; set AWS_REGION")
+	}
+	return a
+}
+
+func newAccount(cfg sdk.Config, region string, opts []aws.Option) *Account {
+	a := &Account{sts: sts.NewFromConfig(Watch(cfg)), region: region, looking: make(chan struct{}, 1)}
+	var options aws.Options
+	for _, opt := range opts {
+		if opt == nil {
+			a.err = Invalid("an option of the AWS provider is nil")
+			return a
+		}
+		opt(&options)
+	}
+	if options != (aws.Options{}) {
+		_, a.err = a.set(options.Partition, options.Account)
+	}
+	return a
+}
+
+func (a *Account) set(partition, account string) (aws.Scope, error) {
+	scope, err := aws.ParseScope(aws.Scope{Partition: partition, Account: account, Region: a.region}.String())
+	if err == nil && scope.Region != a.region {
+		err = Invalid("the account %q is not 12 digits", account)
+	}
+	if err == nil {
+		a.scope.Store(&scope)
+	}
+	return scope, err
+}
+
+// Scope asks STS, until it has answered once.
+func (a *Account) Scope(ctx context.Context) (aws.Scope, error) {
+	if a.err != nil {
+		return aws.Scope{}, a.err
+	}
+	if scope := a.scope.Load(); scope != nil {
+		return *scope, nil
+	}
+	select {
+	case a.looking <- struct{}{}:
+		defer func() { <-a.looking }()
+	case <-ctx.Done():
+		return aws.Scope{}, ctx.Err()
+	}
+	if scope := a.scope.Load(); scope != nil {
+		return *scope, nil
+	}
+	out, err := a.sts.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
+	if err != nil {
+		return aws.Scope{}, fmt.Errorf("looking up the AWS account: %w", ReadError(err, nil))
+	}
+	caller, err := arn.Parse(sdk.ToString(out.Arn))
+	if err != nil {
+		return aws.Scope{}, fmt.Errorf("looking up the AWS account: the caller's ARN in the reply: %w", err)
+	}
+	return a.set(caller.Partition, caller.AccountID)
+}
+
+// Resolve fills in a ref's scope, or returns ErrWrongScope.
+func (a *Account) Resolve(ctx context.Context, ref ownership.Ref) (ownership.Ref, error) {
+	scope, err := a.Scope(ctx)
+	if err != nil {
+		return ref, err
+	}
+	own := scope.String()
+	if ref.Scope != "" && ref.Scope != own {
+		return ref, fmt.Errorf("%w: it is in %q, but the provider serves %s", ownership.ErrWrongScope, ref.Scope, own)
+	}
+	ref.Scope = own
+	return ref, nil
+}
+
+// WithARN checks a ref whose ID is an ARN against that ARN, and fills in the
+// name and scope from it. Call it before [Account.Resolve].
+func WithARN(ref ownership.Ref) (ownership.Ref, error) {
+	parsed, err := aws.ParseARN(ref.ID)
+	switch {
+	case err != nil:
+		return ref, err
+	case parsed.Kind != ref.Kind:
+		return ref, Invalid("%s is not the ARN of a %s", ref.ID, ref.Kind)
+	case ref.Scope != "" && ref.Scope != parsed.Scope:
+		return ref, fmt.Errorf("%w: %s is not in %q", ownership.ErrWrongScope, ref.ID, ref.Scope)
+	}
+	ref.Scope = parsed.Scope
+	if ref.Name == "" {
+		ref.Name = parsed.Name
+	}
+	if ref.Name != parsed.Name && !(ownership.Ref{Kind: ref.Kind, Scope: ref.Scope, Name: ref.Name}).Same(parsed) {
+		return ref, Invalid("the ref has the name %q, but the ARN %s", ref.Name, ref.ID)
+	}
+	return ref, nil
+}
+
+// ARN returns the ARN of a resource, such as "volume/vol-1", in the scope of a
+// resolved ref.
+func ARN(scope, service, resource string) string {
+	partition, rest, _ := strings.Cut(scope, ":")
+	account, region, _ := strings.Cut(rest, ":")
+	return arn.ARN{Partition: partition, Service: service, Region: region, AccountID: account, Resource: resource}.String()
+}

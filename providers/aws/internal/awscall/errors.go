@@ -1,0 +1,164 @@
+package awscall
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/clouddeed/deed/ownership"
+)
+
+// Codes maps the error codes that mean something for one call, such as "absent"
+// or "in use", to sentinels. It overrides the codes common to all calls.
+type Codes map[string]error
+
+// ErrRetryLater is a call that had no effect, and may succeed after a short wait.
+var ErrRetryLater = fmt.Errorf("%w: %w", ownership.ErrPending, ownership.ErrRejected)
+
+var commonCodes = Codes{
+	"AccessDenied":                ownership.ErrDenied,
+	"AccessDeniedException":       ownership.ErrDenied,
+	"AuthFailure":                 ownership.ErrDenied,
+	"ExpiredToken":                ownership.ErrDenied,
+	"InvalidClientTokenId":        ownership.ErrDenied,
+	"SignatureDoesNotMatch":       ownership.ErrDenied,
+	"UnauthorizedOperation":       ownership.ErrDenied,
+	"UnrecognizedClientException": ownership.ErrDenied,
+
+	"ConcurrentModification": ErrRetryLater,
+	"ConcurrentTagAccess":    ErrRetryLater,
+
+	"TagLimitExceeded": ownership.ErrTagsFull,
+	"TooManyTags":      ownership.ErrTagsFull,
+}
+
+// Invalid returns an error that matches ErrInvalid.
+func Invalid(format string, args ...any) error {
+	return fmt.Errorf("%w: %w", ownership.ErrInvalid, fmt.Errorf(format, args...))
+}
+
+// ReadError classifies the error of a call that changes nothing. Nil stays nil.
+func ReadError(err error, codes Codes) error {
+	var watched *watchedError
+	switch {
+	case err == nil:
+		return nil
+	case errors.As(err, &smithy.InvalidParamsError{}):
+		return classified(ownership.ErrInvalid, err)
+	case errors.As(err, &watched) && !watched.sent:
+		// A code in it is from the source of the credentials, not about the resource.
+		codes = nil
+	}
+	return classified(refusal(err, codes), err)
+}
+
+// WriteError classifies the error of a call that changes something, or of a
+// spec's Create callback. Nil stays nil.
+//
+// A sentinel promises that the write had no effect. The SDK retries, and the last
+// attempt's refusal says nothing about an earlier one whose reply was lost, so
+// after such an attempt there is no sentinel.
+func WriteError(err error, codes Codes) error {
+	var watched *watchedError
+	switch {
+	case err == nil:
+		return nil
+	case !errors.As(err, &watched):
+		if wasRetried(err) {
+			return err
+		}
+		return ReadError(err, codes)
+	case watched.mayHaveLanded:
+		return err
+	case refusal(err, codes) == nil && !errors.As(err, &smithy.InvalidParamsError{}):
+		return classified(ownership.ErrRejected, err)
+	default:
+		return ReadError(err, codes)
+	}
+}
+
+// HasCode reports whether the service answered a call's last attempt with one
+// of the codes. A delete that ends in "absent" is done, whichever attempt did it.
+func HasCode(err error, codes ...string) bool {
+	if watched := (*watchedError)(nil); errors.As(err, &watched) && !watched.sent {
+		return false
+	}
+	var api smithy.APIError
+	return errors.As(err, &api) && slices.Contains(codes, api.ErrorCode())
+}
+
+// refusal returns the sentinel for an answer by which an attempt was turned
+// down, and nil if the attempt may have been carried out.
+func refusal(err error, codes Codes) error {
+	code := ""
+	if api := smithy.APIError(nil); errors.As(err, &api) {
+		code = api.ErrorCode()
+	}
+	status := 0
+	if response := responseOf(err); response != nil {
+		status = response.StatusCode
+	}
+	if sentinel := cmp.Or(codes[code], commonCodes[code]); sentinel != nil {
+		return sentinel
+	}
+	_, throttled := retry.DefaultThrottleErrorCodes[code]
+	_, timedOut := retry.DefaultRetryableErrorCodes[code]
+	switch {
+	case throttled, status == http.StatusTooManyRequests:
+		return ownership.ErrThrottled
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		return ownership.ErrDenied
+	case timedOut, code == "", code == "UnknownError": // The last is the SDK's word for no code.
+		return nil
+	case status >= http.StatusBadRequest && status < http.StatusInternalServerError:
+		return ownership.ErrRejected
+	default:
+		return nil
+	}
+}
+
+func classified(sentinel, err error) error {
+	if sentinel == nil {
+		return err
+	}
+	err = fmt.Errorf("%w: %w", sentinel, err)
+	if response := responseOf(err); response != nil && errors.Is(sentinel, ownership.ErrThrottled) {
+		if seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16); seconds > 0 {
+			return &ownership.Error{Reason: ownership.ReasonThrottled, RetryAfter: time.Duration(uint16(seconds)) * time.Second, Err: err} //nolint:gosec // Parsed as 16 bits.
+		}
+	}
+	return err
+}
+
+func responseOf(err error) *http.Response {
+	var failure *smithyhttp.ResponseError
+	if !errors.As(err, &failure) || failure.Response == nil {
+		return nil
+	}
+	return failure.Response.Response
+}
+
+// wasRetried is for a client that nobody watched. The SDK numbers its attempts
+// in a header; where that cannot be seen, there may have been several.
+func wasRetried(err error) bool {
+	response := responseOf(err)
+	if response == nil {
+		return !errors.As(err, &smithy.InvalidParamsError{})
+	}
+	return response.Request == nil || !slices.Contains(strings.Split(response.Request.Header.Get("Amz-Sdk-Request"), "; "), "attempt=1")
+}
+
+func neverConnected(err error) bool {
+	var failure *net.OpError
+	return errors.As(err, &failure) && failure.Op == "dial"
+}

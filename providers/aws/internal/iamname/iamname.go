@@ -1,0 +1,70 @@
+// Package iamname knows how IAM's resources are named.
+package iamname
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/clouddeed/deed/internal/kinds"
+)
+
+// Types maps each IAM kind to the word for it in an ARN.
+var Types = map[string]string{
+	kinds.Role:            "role",
+	kinds.Policy:          "policy",
+	kinds.InstanceProfile: "instance-profile",
+	kinds.OIDCProvider:    "oidc-provider",
+}
+
+const (
+	maxRoleName = 64
+	maxName     = 128
+	maxPath     = 512
+	maxIssuer   = 255 - len("https://")
+)
+
+var (
+	namePattern   = regexp.MustCompile(`^[\w+=,.@-]+$`)
+	pathPattern   = regexp.MustCompile(`^/([!-~]+/)?$`)
+	issuerPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:-]*(/[\w.~%!$&'()+,;=:@/-]*)?$`)
+)
+
+// Check says what is wrong with the name of a resource of an IAM kind.
+func Check(kind, name string) error {
+	if kind == kinds.OIDCProvider {
+		if len(name) > maxIssuer || !issuerPattern.MatchString(name) || strings.Contains(name, "://") || climbs(name) {
+			return fmt.Errorf("%q is not an issuer's host and path, without https:// or a query, of at most %d characters", name, maxIssuer)
+		}
+		return nil
+	}
+	limit := maxName
+	if kind == kinds.Role {
+		limit = maxRoleName
+	}
+	if len(name) > limit || !namePattern.MatchString(name) || climbs(name) {
+		return fmt.Errorf("the name %q is not 1 to %d letters, digits and characters of _+=,.@-", name, limit)
+	}
+	return nil
+}
+
+// CheckPath says what is wrong with a path.
+func CheckPath(path string) error {
+	// IAM allows wildcards in some paths, but an ARN that has them is far more
+	// likely a pattern from a policy. Such a resource can be addressed by name.
+	if len(path) > maxPath || !pathPattern.MatchString(path) || strings.ContainsAny(path, "*?") || climbs(path) {
+		return fmt.Errorf("the path %q must start and end with /, and have at most %d ASCII characters, with no space, wildcard or .. segment", path, maxPath)
+	}
+	return nil
+}
+
+// Split takes the name off the end of a path and name, and checks both.
+func Split(kind, pathAndName string) (name string, err error) {
+	cut := strings.LastIndexByte(pathAndName, '/') + 1
+	if err := CheckPath(pathAndName[:cut]); err != nil {
+		return "", err
+	}
+	return pathAndName[cut:], Check(kind, pathAndName[cut:])
+}
+
+func climbs(path string) bool { return strings.Contains("/"+path+"/", "/../") }

@@ -1,0 +1,59 @@
+package aws
+
+import (
+	"github.com/clouddeed/deed/internal/kinds"
+	"github.com/clouddeed/deed/ownership"
+)
+
+// The kinds of package awsiam. Each is addressed by name. A ref's ID, if it has
+// one, is an ARN, and the resource must have that very ARN, path included.
+const (
+	KindRole            = kinds.Role
+	KindPolicy          = kinds.Policy // A customer managed policy.
+	KindInstanceProfile = kinds.InstanceProfile
+	KindOIDCProvider    = kinds.OIDCProvider // Its name is its URL without "https://".
+)
+
+// The kinds of package awsec2. Each is addressed by ID. Those that have no name
+// are created under a key.
+const (
+	KindSecurityGroup     = kinds.SecurityGroup // Also by VPC and name.
+	KindSecurityGroupRule = kinds.SecurityGroupRule
+	KindVolume            = kinds.Volume
+	KindElasticIP         = kinds.ElasticIP // Its ID is the allocation ID.
+	KindNetworkInterface  = kinds.NetworkInterface
+	KindSubnet            = kinds.Subnet
+	KindVPC               = kinds.VPC
+	KindLaunchTemplate    = kinds.LaunchTemplate // Also by name.
+)
+
+// The kinds of package awselb. Each is addressed by name.
+const (
+	KindClassicLoadBalancer = kinds.ClassicLoadBalancer
+	KindLoadBalancer        = kinds.LoadBalancer // Also by ID, which is its ARN.
+	KindTargetGroup         = kinds.TargetGroup  // Also by ID, which is its ARN.
+)
+
+// Kinds returns the names of all AWS kinds.
+func Kinds() []string {
+	return []string{
+		KindRole, KindPolicy, KindInstanceProfile, KindOIDCProvider,
+		KindSecurityGroup, KindSecurityGroupRule, KindVolume, KindElasticIP,
+		KindNetworkInterface, KindSubnet, KindVPC, KindLaunchTemplate,
+		KindClassicLoadBalancer, KindLoadBalancer, KindTargetGroup,
+	}
+}
+
+// ByName refers to the resource of that name in the provider's own scope.
+func ByName(kind, name string) ownership.Ref { return ownership.Ref{Kind: kind, Name: name} }
+
+// ByID refers to the resource with that ID in the provider's own scope.
+func ByID(kind, id string) ownership.Ref { return ownership.Ref{Kind: kind, ID: id} }
+
+// ByKey refers to the nameless resource that an owner created under a key.
+func ByKey(kind, key string) ownership.Ref { return ownership.Ref{Kind: kind, Key: key} }
+
+// SecurityGroupByName refers to the security group of that name in a VPC.
+func SecurityGroupByName(vpcID, name string) ownership.Ref {
+	return ownership.Ref{Kind: KindSecurityGroup, Parent: vpcID, Name: name}
+}

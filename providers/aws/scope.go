@@ -1,0 +1,79 @@
+package aws
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/clouddeed/deed/ownership"
+)
+
+// Scope is where a resource lives.
+type Scope struct {
+	// Partition is "aws", "aws-cn", "aws-us-gov" and so on.
+	Partition string
+	// Account is the account's 12 digits.
+	Account string
+	// Region is empty for IAM's kinds.
+	Region string
+}
+
+// String returns the scope as an [ownership.Ref] holds it: "aws:123456789012" or
+// "aws:123456789012:us-east-1". It is hashed into claims, so it never changes.
+func (s Scope) String() string {
+	if s.Region == "" {
+		return s.Partition + ":" + s.Account
+	}
+	return s.Partition + ":" + s.Account + ":" + s.Region
+}
+
+// ParseScope undoes [Scope.String]. Its error matches [ownership.ErrInvalid].
+func ParseScope(text string) (Scope, error) {
+	var s Scope
+	partition, rest, _ := strings.Cut(text, ":")
+	s.Partition = partition
+	s.Account, s.Region, _ = strings.Cut(rest, ":")
+	err := s.validate()
+	if err == nil && s.String() != text {
+		err = errors.New("its region is empty")
+	}
+	if err != nil {
+		return Scope{}, fmt.Errorf("%w: %q is not an AWS scope: %w", ownership.ErrInvalid, text, err)
+	}
+	return s, nil
+}
+
+var (
+	partitionPattern = regexp.MustCompile(`^aws(-[a-z]+)*$`)
+	accountPattern   = regexp.MustCompile(`^[0-9]{12}$`)
+	regionPattern    = regexp.MustCompile(`^[a-z]+(-[a-z]+)+-[0-9]+$`)
+)
+
+func (s Scope) validate() error {
+	switch {
+	case !partitionPattern.MatchString(s.Partition):
+		return fmt.Errorf("%q is not a partition, such as aws or aws-cn", s.Partition)
+	case !accountPattern.MatchString(s.Account):
+		return fmt.Errorf("the account %q is not 12 digits", s.Account)
+	case s.Region != "" && !regionPattern.MatchString(s.Region):
+		return fmt.Errorf("%q is not a region, such as us-east-1", s.Region)
+	}
+	return nil
+}
+
+// Option adjusts a provider of awsiam, awsec2 or awselb.
+type Option func(*Options)
+
+// Options is what a provider's options add up to.
+type Options struct {
+	// Partition and Account are set by [WithAccount].
+	Partition, Account string
+}
+
+// WithAccount tells a provider whose credentials it has, and saves its one call
+// to STS. The provider takes your word: with the wrong account, it would report
+// that account's resources as gone.
+func WithAccount(partition, account string) Option {
+	return func(o *Options) { o.Partition, o.Account = partition, account }
+}
