@@ -1,0 +1,215 @@
+package armid
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/clouddeed/deed/internal/kinds"
+	"github.com/clouddeed/deed/ownership"
+)
+
+// The shapes of refs in this file are hashed into claims, so they never change.
+
+// attachmentSeparator joins a host's ID and an identity's. No ARM ID has it.
+const attachmentSeparator = "#"
+
+var (
+	identityNamePattern   = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{2,127}$`)
+	credentialNamePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{2,119}$`)
+)
+
+// notGeneric has the types that would escape their checks as a generic resource,
+// or that are not resources at all.
+var notGeneric = []string{
+	IdentityType, CredentialType, AssignmentType,
+	"Microsoft.Resources/resourceGroups", "Microsoft.Resources/subscriptions",
+	"Microsoft.Resources/subscriptions/resourceGroups", "Microsoft.Resources/tags",
+}
+
+// IsGeneric reports whether resources of the type are of the generic kind.
+func IsGeneric(resourceType string) bool {
+	return !slices.ContainsFunc(notGeneric, func(t string) bool { return strings.EqualFold(t, resourceType) })
+}
+
+// ToRef returns the ref of an ARM ID, or of an attachment's address.
+func ToRef(address string) (ownership.Ref, error) {
+	if host, identity, ok := strings.Cut(address, attachmentSeparator); ok {
+		return Attachment(host, identity)
+	}
+	id, err := Parse(address)
+	if err != nil {
+		return ownership.Ref{}, err
+	}
+	ref := ownership.Ref{Scope: id.Subscription, Parent: id.Group}
+	switch {
+	case len(id.Paths) == 0 && id.Group == "":
+		return ownership.Ref{}, Invalid("%q is a subscription, not a resource", address)
+	case len(id.Paths) == 0:
+		ref.Kind, ref.Parent, ref.Name = kinds.ResourceGroup, "", id.Group
+	case strings.EqualFold(id.Type(), AssignmentType):
+		if !IsGUID(id.Name()) {
+			return ownership.Ref{}, Invalid("the name of the role assignment %q is not a GUID", address)
+		}
+		ref.Kind, ref.Parent, ref.ID = kinds.RoleAssignment, withinSubscription(id.Scope()), id.String()
+	case id.Is(IdentityType):
+		ref.Kind, ref.Name, err = kinds.Identity, id.Name(), checkIdentityName(id.Name())
+	case id.Is(CredentialType):
+		identity := id.Paths[0][2]
+		ref.Kind, ref.Parent, ref.Name = kinds.FederatedCredential, id.Group+"/"+identity, id.Name()
+		if err = checkIdentityName(identity); !credentialNamePattern.MatchString(ref.Name) {
+			err = Invalid("the federated credential's name %q is not 3 to 120 letters, digits, - and _, starting with a letter or digit", ref.Name)
+		}
+	case len(id.Paths) > 1 || !IsGeneric(id.Type()):
+		err = Invalid("%q is not a resource that can be tagged", address)
+	default:
+		ref.Kind, ref.Name = kinds.AzureResource, strings.Join(id.Paths[0], "/")
+	}
+	if err != nil {
+		return ownership.Ref{}, err
+	}
+	return ref, nil
+}
+
+func checkIdentityName(name string) error {
+	if !identityNamePattern.MatchString(name) {
+		return Invalid("the identity's name %q is not 3 to 128 letters, digits, - and _, starting with a letter or digit", name)
+	}
+	return nil
+}
+
+func withinSubscription(id ID) string {
+	return strings.TrimPrefix(strings.TrimPrefix(id.String(), "/subscriptions/"+id.Subscription), "/")
+}
+
+// Attachment returns the ref of an identity's attachment to a VM or scale set.
+func Attachment(hostID, identityID string) (ownership.Ref, error) {
+	host, hostErr := Parse(hostID)
+	identity, identityErr := Parse(identityID)
+	switch {
+	case hostErr != nil || identityErr != nil:
+		return ownership.Ref{}, cmp.Or(hostErr, identityErr)
+	case !host.Is(VMType) && !host.Is(ScaleSetType):
+		return ownership.Ref{}, Invalid("%q is not a virtual machine or scale set", hostID)
+	case !identity.Is(IdentityType):
+		return ownership.Ref{}, Invalid("%q is not a user-assigned identity", identityID)
+	}
+	return ownership.Ref{
+		Kind:   kinds.IdentityAttachment,
+		Scope:  host.Subscription,
+		Parent: host.Group + "/" + strings.Join(host.Paths[0], "/"),
+		// The identity can be in another subscription, so all of its ID is needed.
+		Name: strings.TrimPrefix(identity.String(), "/"),
+	}, nil
+}
+
+// Grant returns the ref of the role assignment that gives a principal a role at a
+// scope, under whatever name. role is a role definition's ID, or its GUID alone.
+func Grant(scopeID, role, principalID string) (ownership.Ref, error) {
+	scope, err := Parse(scopeID)
+	// One role's ID is spelled with and without a subscription.
+	prefix, roleGUID := "", role
+	if slash := strings.LastIndex(role, "/"); slash >= 0 {
+		prefix, roleGUID = strings.ToLower(role[:slash+1]), role[slash+1:]
+	}
+	switch {
+	case err != nil:
+		return ownership.Ref{}, err
+	case !IsGUID(roleGUID) || prefix != "" && !strings.HasSuffix(prefix, "/roledefinitions/"):
+		return ownership.Ref{}, Invalid("the role %q is not a role definition's ID or GUID", role)
+	case !IsGUID(principalID):
+		return ownership.Ref{}, Invalid("the principal %q is not a GUID", principalID)
+	}
+	sum := sha256.Sum256([]byte(strings.ToLower(scope.String() + "\x00" + roleGUID + "\x00" + principalID)))
+	sum[6], sum[8] = sum[6]&0x0f|0x80, sum[8]&0x3f|0x80 // A UUID of version 8.
+	return ownership.Ref{
+		Kind:   kinds.RoleAssignment,
+		Scope:  scope.Subscription,
+		Parent: withinSubscription(scope),
+		Name:   fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16]),
+	}, nil
+}
+
+// Address is the inverse of [ToRef]. It validates nothing; [Resolve] does.
+func Address(ref ownership.Ref) string {
+	subscription := "/subscriptions/" + ref.Scope
+	switch ref.Kind {
+	case kinds.ResourceGroup:
+		return subscription + "/resourceGroups/" + ref.Name
+	case kinds.Identity:
+		return subscription + "/resourceGroups/" + ref.Parent + "/providers/" + IdentityType + "/" + ref.Name
+	case kinds.FederatedCredential:
+		return Holder(ref) + "/federatedIdentityCredentials/" + ref.Name
+	case kinds.IdentityAttachment:
+		return Holder(ref) + attachmentSeparator + "/" + ref.Name
+	case kinds.RoleAssignment:
+		return cmp.Or(ref.ID, AssignmentScope(ref)+"/providers/"+AssignmentType+"/"+ref.Name)
+	}
+	if ref.Parent == "" {
+		return subscription + "/providers/" + ref.Name
+	}
+	return subscription + "/resourceGroups/" + ref.Parent + "/providers/" + ref.Name
+}
+
+// AssignmentScope is the ARM ID of the scope of a role assignment's ref.
+func AssignmentScope(ref ownership.Ref) string {
+	if ref.Parent == "" {
+		return "/subscriptions/" + ref.Scope
+	}
+	return "/subscriptions/" + ref.Scope + "/" + ref.Parent
+}
+
+// Holder is the ARM ID of the resource whose tags hold the claims on ref.
+func Holder(ref ownership.Ref) string {
+	group, rest, _ := strings.Cut(ref.Parent, "/")
+	switch ref.Kind {
+	case kinds.FederatedCredential:
+		return Address(ownership.Ref{Kind: kinds.Identity, Scope: ref.Scope, Parent: group, Name: rest})
+	case kinds.IdentityAttachment:
+		return Address(ownership.Ref{Kind: kinds.AzureResource, Scope: ref.Scope, Parent: group, Name: rest})
+	default:
+		return Address(ref)
+	}
+}
+
+// Resolve validates a ref for a provider of the subscription. It spells the ref
+// as an ID and parses that, so no field can smuggle in another resource's path.
+func Resolve(ref ownership.Ref, subscription string) (ownership.Ref, error) {
+	isAssignment := ref.Kind == kinds.RoleAssignment
+	if ref.Key != "" || !isAssignment && (ref.Name == "" || ref.ID != "") {
+		return ref, Invalid("the ref needs a name, and no key or ID; azure.ParseID makes one from an ARM ID")
+	}
+	asked := ref
+	asked.Scope = cmp.Or(ref.Scope, subscription)
+	parsed, err := ToRef(Address(asked))
+	if err != nil {
+		return ref, err
+	}
+	if isAssignment {
+		if ref.Name == "" {
+			asked.Parent = cmp.Or(ref.Parent, parsed.Parent)
+		} else if !IsGUID(ref.Name) {
+			return ref, Invalid("the role assignment's name %q is not a GUID", ref.Name)
+		}
+		parsed.Name = ref.Name
+		if ref.ID == "" {
+			parsed.ID = ""
+		}
+	}
+	switch {
+	case parsed.Kind != ref.Kind:
+		return ref, Invalid("%q is of the kind %s, not %s", Address(asked), parsed.Kind, ref.Kind)
+	case !strings.EqualFold(parsed.Parent, asked.Parent) || !strings.EqualFold(parsed.Name, asked.Name):
+		return ref, Invalid("the parent %q and name %q do not fit %q", ref.Parent, ref.Name, Address(asked))
+	}
+	for _, scope := range []string{asked.Scope, parsed.Scope} {
+		if !strings.EqualFold(scope, subscription) {
+			return ref, fmt.Errorf("%w: it is in subscription %q, and the provider serves %s", ownership.ErrWrongScope, scope, subscription)
+		}
+	}
+	parsed.Scope, parsed.UID = subscription, ref.UID
+	return parsed, nil
+}

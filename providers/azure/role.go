@@ -1,0 +1,105 @@
+package azure
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/clouddeed/deed/internal/claim"
+	"github.com/clouddeed/deed/providers/azure/internal/armid"
+)
+
+// RoleOptions narrows a [CustomRole]. The zero value covers every kind but
+// [KindResource], in the whole subscription.
+type RoleOptions struct {
+	// Kinds are the kinds that the role may manage.
+	Kinds []string
+	// ResourceTypes are the types that it may manage as [KindResource], such as
+	// "Microsoft.Network/publicIPAddresses". Azure grants writes by type.
+	ResourceTypes []string
+}
+
+const (
+	writeTags = "Microsoft.Resources/tags/write"
+	// Azure lists only what the caller may read. Without this, a group or a parent
+	// that holds strangers' resources would look empty, and be deleted with them.
+	readAll = "*/read"
+)
+
+var kindActions = map[string][]string{
+	KindIdentity:            append(manage(armid.IdentityType), writeTags, armid.IdentityType+"/listAssociatedResources/action"),
+	KindFederatedCredential: append(manage(armid.CredentialType), writeTags, armid.IdentityType+"/read"),
+	KindIdentityAttachment: {
+		armid.VMType + "/read", armid.VMType + "/write", armid.ScaleSetType + "/read", armid.ScaleSetType + "/write",
+		armid.IdentityType + "/assign/action", "Microsoft.Compute/locations/operations/read", writeTags,
+	},
+	KindRoleAssignment: manage(armid.AssignmentType),
+	KindResourceGroup:  append(manage("Microsoft.Resources/subscriptions/resourceGroups"), writeTags, readAll),
+	KindResource:       {writeTags, readAll},
+}
+
+func manage(resourceType string) []string {
+	return []string{resourceType + "/read", resourceType + "/write", resourceType + "/delete"}
+}
+
+type roleDefinition struct {
+	Name             string
+	IsCustom         bool
+	Description      string
+	Actions          []string
+	NotActions       []string
+	AssignableScopes []string
+}
+
+// CustomRole returns the role that an installation's providers need in a
+// subscription, as JSON for `az role definition create`. opts may be nil.
+//
+// Azure's roles have no conditions on tags, so this one limits the installation
+// to some types, not to its own resources.
+func CustomRole(installation, subscriptionID string, opts *RoleOptions) ([]byte, error) {
+	if !claim.ValidInstallation(installation) {
+		return nil, armid.Invalid("the installation %q is not 1 to 40 characters of a-z, 0-9 and -", installation)
+	}
+	if !armid.IsGUID(subscriptionID) {
+		return nil, armid.Invalid("the subscription %q is not a GUID", subscriptionID)
+	}
+	actions, err := cmp.Or(opts, &RoleOptions{}).actions()
+	if err != nil {
+		return nil, err
+	}
+	return json.MarshalIndent(roleDefinition{
+		// A role's name is unique in its tenant, which can have many subscriptions.
+		Name:             "deed " + installation + " " + subscriptionID,
+		IsCustom:         true,
+		Description:      "Lets installation " + installation + " create, tag and delete its resources.",
+		Actions:          actions,
+		NotActions:       []string{},
+		AssignableScopes: []string{"/subscriptions/" + subscriptionID},
+	}, "", "  ")
+}
+
+func (o *RoleOptions) actions() ([]string, error) {
+	names := o.Kinds
+	if len(names) == 0 {
+		names = slices.DeleteFunc(slices.Collect(maps.Keys(kindActions)), func(kind string) bool { return kind == KindResource })
+	}
+	var actions []string
+	for _, kind := range names {
+		switch {
+		case kindActions[kind] == nil:
+			return nil, armid.Invalid("%q is not an Azure kind", kind)
+		case kind == KindResource && len(o.ResourceTypes) == 0:
+			return nil, armid.Invalid("a role for the kind %s needs the resource types to manage", kind)
+		}
+		actions = append(actions, kindActions[kind]...)
+	}
+	for _, resourceType := range o.ResourceTypes {
+		if !armid.IsType(resourceType) || !armid.IsGeneric(resourceType) {
+			return nil, armid.Invalid("%q is not a resource type of the kind %s", resourceType, KindResource)
+		}
+		actions = slices.Concat(actions, kindActions[KindResource], manage(resourceType))
+	}
+	slices.Sort(actions)
+	return slices.Compact(actions), nil
+}
