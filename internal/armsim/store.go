@@ -1,0 +1,152 @@
+package armsim
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	subscriptionID = "/subscriptions/" + Subscription
+
+	groupType      = "Microsoft.Resources/resourceGroups"
+	identityType   = "Microsoft.ManagedIdentity/userAssignedIdentities"
+	credentialType = identityType + "/federatedIdentityCredentials"
+	assignmentType = "Microsoft.Authorization/roleAssignments"
+	vmType         = "Microsoft.Compute/virtualMachines"
+	scaleSetType   = "Microsoft.Compute/virtualMachineScaleSets"
+
+	succeeded = "Succeeded"
+)
+
+type resource struct {
+	id, resourceType    string
+	location, managedBy string
+	tags                map[string]string
+	properties          object
+	state               string
+
+	// Only VMs and scale sets have these.
+	version  int
+	identity hostIdentity
+}
+
+func (r *resource) is(resourceType string) bool {
+	return strings.EqualFold(r.resourceType, resourceType)
+}
+
+func (r *resource) isHost() bool { return r.is(vmType) || r.is(scaleSetType) }
+
+// isTracked reports whether ARM itself knows the resource, and it has tags.
+func (r *resource) isTracked() bool { return !r.is(credentialType) && !r.is(assignmentType) }
+
+func (r *resource) etag() string { return `"` + strconv.Itoa(r.version) + `"` }
+
+func (r *resource) property(name string) string {
+	text, _ := r.properties[name].(string)
+	return text
+}
+
+// summary is how a resource looks in ARM's own lists.
+func (r *resource) summary() object {
+	doc := object{"id": r.id, "name": path.Base(r.id), "type": r.resourceType}
+	if r.isTracked() {
+		doc["location"], doc["tags"] = r.location, maps.Clone(r.tags)
+	}
+	if r.managedBy != "" {
+		doc["managedBy"] = r.managedBy
+	}
+	return doc
+}
+
+func (r *resource) document() object {
+	doc, properties := r.summary(), maps.Clone(r.properties)
+	doc["properties"] = properties
+	if r.is(identityType) || r.is(credentialType) {
+		doc["id"] = strings.Replace(r.id, "/resourceGroups/", "/resourcegroups/", 1)
+	} else if r.isTracked() {
+		properties["provisioningState"] = r.state
+	}
+	if r.isHost() {
+		doc["etag"] = r.etag()
+		r.identity.render(doc)
+	}
+	return doc
+}
+
+// typeOf returns the type of the resource or collection at a path, and the ID of
+// what must exist for it to: its parent, its group, or the scope that it extends.
+func typeOf(id string) (resourceType, parent string, isCollection bool) {
+	at := strings.LastIndex(lower(id), "/providers/")
+	if at < 0 {
+		return groupType, subscriptionID, strings.Count(id, "/") != 4
+	}
+	segments := strings.Split(id[at+len("/providers/"):], "/")
+	resourceType, parent = segments[0], id[:at]
+	for i := 1; i < len(segments); i += 2 {
+		resourceType += "/" + segments[i]
+		if i > 1 {
+			parent = id[:at] + "/providers/" + strings.Join(segments[:i], "/")
+		}
+	}
+	return resourceType, parent, len(segments)%2 == 0
+}
+
+// store makes a resource, with the IDs that Azure would give it.
+func (s *Server) store(id string) *resource {
+	resourceType, parent, _ := typeOf(id)
+	r := &resource{id: id, resourceType: resourceType, location: Location, tags: map[string]string{}, properties: object{}, state: succeeded, version: 1}
+	switch {
+	case r.is(groupType):
+		r.id = GroupID(path.Base(id))
+	case r.is(identityType):
+		r.properties = object{"tenantId": Tenant, "principalId": s.guid(), "clientId": s.guid()}
+	case r.is(vmType):
+		r.properties["vmId"] = s.guid()
+	case r.is(scaleSetType):
+		r.properties["uniqueId"] = s.guid()
+	case r.is(assignmentType):
+		r.properties["scope"] = parent
+	case strings.HasPrefix(lower(resourceType), "microsoft.network/"):
+		r.properties["resourceGuid"] = s.guid()
+	}
+	s.resources[lower(id)] = r
+	return r
+}
+
+func (s *Server) guid() string {
+	s.serial++
+	return fmt.Sprintf("1d000000-0000-4000-8000-%012x", s.serial)
+}
+
+// remove removes a resource and all that is beneath it, whoever owns that.
+func (s *Server) remove(id string) {
+	maps.DeleteFunc(s.resources, func(key string, _ *resource) bool { return within(key, id) })
+}
+
+func within(id, scope string) bool { return strings.HasPrefix(lower(id)+"/", lower(scope)+"/") }
+
+// matching returns resources in order of ID.
+func (s *Server) matching(keep func(*resource) bool) []*resource {
+	var found []*resource
+	for _, r := range s.resources {
+		if keep(r) {
+			found = append(found, r)
+		}
+	}
+	slices.SortFunc(found, func(a, b *resource) int { return strings.Compare(a.id, b.id) })
+	return found
+}
+
+// findKey returns the key of a map as it is spelled there.
+func findKey[V any](m map[string]V, key string) (string, bool) {
+	for spelled := range m {
+		if strings.EqualFold(spelled, key) {
+			return spelled, true
+		}
+	}
+	return key, false
+}

@@ -1,0 +1,165 @@
+package armsim
+
+import (
+	"encoding/json"
+	"maps"
+	"net/http"
+	"path"
+	"strings"
+	"time"
+)
+
+// input is the body of a PUT or PATCH.
+type input struct {
+	Location   string
+	ManagedBy  string
+	Tags       map[string]string
+	Properties object
+	Identity   *identityPatch
+}
+
+func (in *input) property(name string) string {
+	text, _ := in.Properties[name].(string)
+	return text
+}
+
+func badContent(err error) reply {
+	return failure(http.StatusBadRequest, "InvalidRequestContent", err.Error())
+}
+
+// put is an upsert, which drops the tags that it is not sent.
+func (s *Server) put(r Request, resourceType string, found *resource) reply {
+	var in input
+	if err := json.Unmarshal(r.Body, &in); err != nil {
+		return badContent(err)
+	}
+	in.Location = lower(strings.ReplaceAll(in.Location, " ", ""))
+	if refusal, refused := s.checkPut(r, resourceType, found, &in); refused {
+		return refusal
+	}
+	status := http.StatusOK
+	if found == nil {
+		status, found = http.StatusCreated, s.store(r.Path)
+	}
+	found.location, found.managedBy = in.Location, in.ManagedBy
+	found.version++
+	clear(found.tags)
+	maps.Copy(found.tags, in.Tags)
+	if found.is(assignmentType) {
+		stampAssignment(found, in.Properties)
+	} else {
+		maps.Copy(found.properties, in.Properties)
+	}
+	if _, isGeneric := genericVersions(resourceType); isGeneric && s.behaviour.AsyncResources {
+		found.state = "Updating"
+		return s.withStatus(r, reply{status: status, body: found.document()}, func() { found.state = succeeded }, func() { found.state = "Failed" })
+	}
+	return reply{status: status, body: found.document()}
+}
+
+func (s *Server) checkPut(r Request, resourceType string, found *resource, in *input) (reply, bool) {
+	switch lower(resourceType) {
+	case lower(credentialType):
+		return s.checkCredential(r.Path, found, in)
+	case lower(assignmentType):
+		return s.checkAssignment(r.Path, found, in)
+	}
+	switch {
+	case in.Location == "":
+		return failure(http.StatusBadRequest, "LocationRequired", "The location property is required for this definition."), true
+	case found != nil && found.isHost() && r.Header.Get("If-None-Match") == "*":
+		return failure(http.StatusPreconditionFailed, "PreconditionFailed", "The resource exists."), true
+	case found != nil && found.location != in.Location && found.is(groupType):
+		return failure(http.StatusConflict, "InvalidResourceGroupLocation", "The resource group already exists in another location."), true
+	case found != nil && found.location != in.Location:
+		return failure(http.StatusConflict, "InvalidResourceLocation", "The resource already exists in another location."), true
+	default:
+		return checkTags(in.Tags)
+	}
+}
+
+func (s *Server) checkCredential(id string, found *resource, in *input) (reply, bool) {
+	siblings := s.matching(func(r *resource) bool { return r != found && within(r.id, path.Dir(id)) })
+	for _, sibling := range siblings {
+		if sibling.property("issuer") == in.property("issuer") && sibling.property("subject") == in.property("subject") {
+			return failure(http.StatusBadRequest, "BadRequest", "Issuer and subject combination already exists for this Managed Identity."), true
+		}
+	}
+	return failure(http.StatusBadRequest, "BadRequest", "An identity has at most 20 federated credentials."), len(siblings) >= 20
+}
+
+func (s *Server) checkAssignment(id string, found *resource, in *input) (reply, bool) {
+	_, scope, _ := typeOf(id)
+	sameGrant := func(r *resource) bool {
+		return r.is(assignmentType) && strings.EqualFold(r.property("scope"), scope) &&
+			strings.EqualFold(r.property("principalId"), in.property("principalId")) &&
+			strings.EqualFold(path.Base(r.property("roleDefinitionId")), path.Base(in.property("roleDefinitionId")))
+	}
+	switch {
+	case found != nil:
+		return failure(http.StatusBadRequest, "RoleAssignmentUpdateNotPermitted", "The principal and scope cannot be updated."), !sameGrant(found)
+	case s.unknownToAD[lower(in.property("principalId"))]:
+		return failure(http.StatusBadRequest, "PrincipalNotFound", "The principal does not exist in the directory."), true
+	default:
+		return failure(http.StatusConflict, "RoleAssignmentExists", "The role assignment already exists."), len(s.matching(sameGrant)) > 0
+	}
+}
+
+// stampAssignment replaces all that can be written, so an omitted condition is lost.
+func stampAssignment(r *resource, sent object) {
+	now := time.Now().UTC().Format(time.RFC3339Nano)
+	properties := object{
+		"principalType": "ServicePrincipal", "createdOn": now, "updatedOn": now, "createdBy": ClientID, "updatedBy": ClientID,
+		"condition": nil, "conditionVersion": nil, "description": nil, "delegatedManagedIdentityResourceId": nil,
+	}
+	maps.Copy(properties, sent)
+	properties["scope"] = r.properties["scope"]
+	r.properties = properties
+}
+
+// patch replaces the whole set of tags, if it is sent one.
+func (s *Server) patch(r Request, found *resource) reply {
+	var in input
+	if err := json.Unmarshal(r.Body, &in); err != nil {
+		return badContent(err)
+	}
+	if in.Tags != nil {
+		found.tags = in.Tags
+	}
+	if found.isHost() && in.Identity != nil {
+		return s.patchIdentity(r, found, in.Identity)
+	}
+	return ok(found.document())
+}
+
+func (s *Server) delete(r Request, found *resource) reply {
+	if found == nil {
+		return reply{status: http.StatusNoContent}
+	}
+	if refusal, refused := s.checkDelete(found); refused {
+		return refusal
+	}
+	_, isGeneric := genericVersions(found.resourceType)
+	if found.is(groupType) || found.isHost() || isGeneric && s.behaviour.AsyncResources {
+		found.state = "Deleting"
+		return s.accepted(r, func() { s.remove(found.id) }, func() { found.state = succeeded })
+	}
+	s.remove(found.id)
+	if found.is(assignmentType) {
+		return ok(found.document())
+	}
+	return ok(nil)
+}
+
+func (s *Server) checkDelete(found *resource) (reply, bool) {
+	for scope, isLocked := range s.locks {
+		if isLocked && (within(found.id, scope) || within(scope, found.id)) {
+			return failure(http.StatusConflict, "ScopeLocked", "The scope '"+found.id+"' cannot perform delete operation because following scope(s) are locked: '"+scope+"'."), true
+		}
+	}
+	if _, denied := findKey(found.tags, s.behaviour.DenyDeleteTag); denied {
+		return failure(http.StatusForbidden, "RequestDisallowedByPolicy", "Deletion of resource '"+path.Base(found.id)+"' was disallowed by policy."), true
+	}
+	user := found.property("ipConfiguration")
+	return failure(http.StatusBadRequest, "PublicIPAddressCannotBeDeleted", "The address is still allocated to "+user+"."), user != ""
+}
