@@ -1,0 +1,189 @@
+// Package fake is an in-memory cloud for unit tests. It serves every built-in
+// kind and accepts the specs that the real providers' packages build, so code
+// under test needs only to be given another provider.
+//
+// It can do what real clouds do at the worst moment: lag, upsert, block a delete,
+// delete slowly, fail, and fail after taking effect. Time passes only in
+// [Cloud.Advance]; give [Cloud.Now] to ownership.Options.
+//
+// It ignores Spec.Input, never calls Spec.Create, and does not check names
+// against any cloud's rules.
+package fake
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/clouddeed/deed/internal/claim"
+	"github.com/clouddeed/deed/internal/kinds"
+	"github.com/clouddeed/deed/ownership"
+)
+
+// Options configures a [Cloud].
+type Options struct {
+	// Scope is the cloud's one account; any other is ErrWrongScope. If it is empty
+	// every scope is served, and a ref without one is in the scope "fake".
+	Scope string
+	// Kinds are served beside the built-in ones.
+	Kinds []ownership.Kind
+	// MaxTags is how many tags a resource can have. Zero means 50.
+	MaxTags int
+	// Upsert makes a create of a taken name succeed and replace the resource's
+	// tags. Azure's kinds always do.
+	Upsert bool
+}
+
+// Cloud is a provider with no cloud behind it. It is safe for concurrent use.
+//
+// Its methods that take no context act from outside, as a person would: they are
+// not logged, and meet no lag or fault.
+type Cloud struct {
+	opts  Options
+	kinds []ownership.Kind
+
+	mu         sync.Mutex
+	now        time.Time
+	lag        time.Duration
+	deleteTime time.Duration
+	slots      []*slot
+	children   []*slot // Those of the slots that are of child kinds.
+	index      map[claim.Digest]*slot
+	serial     int
+	faults     []*Fault
+	calls      []Call
+}
+
+var _ interface {
+	ownership.Provider
+	ownership.Lister
+	ownership.Unlinker
+} = (*Cloud)(nil)
+
+// New returns an empty Cloud. opts may be nil.
+func New(opts *Options) *Cloud {
+	c := &Cloud{
+		opts:  *cmp.Or(opts, &Options{}),
+		now:   time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC),
+		index: map[claim.Digest]*slot{},
+	}
+	c.opts.MaxTags = cmp.Or(c.opts.MaxTags, 50)
+	c.kinds = slices.Concat(c.opts.Kinds, slices.DeleteFunc(kinds.All(), func(builtIn ownership.Kind) bool {
+		return slices.ContainsFunc(c.opts.Kinds, func(k ownership.Kind) bool { return k.Name == builtIn.Name })
+	}))
+	return c
+}
+
+// Now returns the time on the Cloud's clock.
+func (c *Cloud) Now() time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.now
+}
+
+// Advance moves the clock on.
+func (c *Cloud) Advance(d time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.now = c.now.Add(d)
+}
+
+// SetLag makes Get and List show the cloud as it was that long ago. Change it
+// between reads to make them disagree.
+func (c *Cloud) SetLag(lag time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lag = lag
+}
+
+// SetDeleteTime makes a delete answer ErrPending, and finish that much later.
+func (c *Cloud) SetDeleteTime(d time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.deleteTime = d
+}
+
+// Put makes a resource, in place of any of that name, and returns its complete
+// ref. Under a name that was never used, it counts as having always been there.
+//
+// A child kind's Ref.Parent must be the ARM ID, Address or name of a resource
+// that exists. The parent's tags are the child's.
+func (c *Cloud) Put(r ownership.Resource) ownership.Ref {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	r.Ref = c.scoped(r.Ref)
+	at := c.now
+	if c.slotOf(r.Ref) == nil {
+		at = time.Time{}
+	}
+	return c.insert(r, at).Ref
+}
+
+// Lookup returns a resource as it is now.
+func (c *Cloud) Lookup(ref ownership.Ref) (ownership.Resource, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	r, err := c.read(c.scoped(ref), c.now)
+	return r, err == nil && !r.Missing
+}
+
+// Resources returns every resource as it is now.
+func (c *Cloud) Resources() []ownership.Resource {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var all []ownership.Resource
+	for _, s := range c.slots {
+		if r, ok := c.show(s, c.now); ok {
+			all = append(all, r)
+		}
+	}
+	return all
+}
+
+// SetTags replaces all of a resource's tags. It reports whether the resource exists.
+func (c *Cloud) SetTags(ref ownership.Ref, tags ownership.Tags) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.retag(c.scoped(ref), func(current ownership.Tags) {
+		clear(current)
+		maps.Copy(current, tags)
+	}) == nil
+}
+
+// Remove deletes a resource at once, whatever blocks it. It reports whether the
+// resource existed.
+func (c *Cloud) Remove(ref ownership.Ref) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s, _ := c.live(c.scoped(ref))
+	if s != nil {
+		c.remove(s, 0)
+	}
+	return s != nil
+}
+
+// Block replaces what blocks a resource's delete; with no blockers, it unblocks.
+// A blocker whose Ref is a resource of this Cloud stops blocking when that is
+// deleted. Block reports whether the resource exists.
+func (c *Cloud) Block(ref ownership.Ref, blockers ...ownership.Blocker) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s, _ := c.live(c.scoped(ref))
+	if s == nil {
+		return false
+	}
+	s.blockers = slices.Clone(blockers)
+	for i, blocker := range s.blockers {
+		if blocker.Ref.Kind != "" {
+			s.blockers[i].Ref = c.scoped(blocker.Ref)
+		}
+	}
+	return true
+}
+
+func (c *Cloud) scoped(ref ownership.Ref) ownership.Ref {
+	ref.Scope = cmp.Or(ref.Scope, c.opts.Scope, "fake")
+	return ref
+}

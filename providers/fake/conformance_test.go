@@ -1,0 +1,54 @@
+package fake_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/clouddeed/deed/internal/kinds"
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/fake"
+	"github.com/clouddeed/deed/providers/providertest"
+)
+
+func TestConformance(t *testing.T) {
+	refs := map[string]func(name string) ownership.Ref{
+		"named": func(name string) ownership.Ref { return ownership.Ref{Kind: kinds.Role, Name: name} },
+		"named with an ID": func(name string) ownership.Ref {
+			return ownership.Ref{Kind: kinds.SecurityGroup, Parent: "vpc-1", Name: name}
+		},
+		"nameless": func(name string) ownership.Ref { return ownership.Ref{Kind: kinds.Volume, Key: name} },
+		"upsert":   func(name string) ownership.Ref { return ownership.Ref{Kind: kinds.Identity, Parent: "rg", Name: name} },
+		"child": func(name string) ownership.Ref {
+			return ownership.Ref{Kind: kinds.FederatedCredential, Parent: "parent", Name: name}
+		},
+	}
+	for shape, ref := range refs {
+		for pace, delay := range map[string]time.Duration{"prompt": 0, "lagging and slow": 2 * time.Second} {
+			t.Run(shape+"/"+pace, func(t *testing.T) {
+				cloud := fake.New(&fake.Options{Scope: "here"})
+				cloud.SetLag(delay)
+				cloud.SetDeleteTime(delay)
+				cloud.Put(ownership.Resource{Ref: ownership.Ref{Kind: kinds.Identity, Name: "parent"}})
+				providertest.Run(t, providertest.Harness{
+					Provider: cloud,
+					NewSpec: func(_ context.Context, name string) (ownership.Spec, error) {
+						spec := ownership.Spec{Ref: ref(name)}
+						if shape != "child" {
+							spec.Tags = ownership.Tags{"team": "shop"}
+						}
+						return spec, nil
+					},
+					OtherScope: "elsewhere",
+					Malformed:  []ownership.Ref{{Kind: "unheard-of", Name: "x"}},
+					MaxTags:    50,
+					Block: func(_ context.Context, r ownership.Resource) (func(context.Context) error, error) {
+						cloud.Block(r.Ref, ownership.Blocker{Text: "a user"})
+						return func(context.Context) error { cloud.Block(r.Ref); return nil }, nil
+					},
+					Wait: func() { cloud.Advance(time.Second) },
+				})
+			})
+		}
+	}
+}

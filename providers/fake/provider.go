@@ -1,0 +1,152 @@
+package fake
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/clouddeed/deed/ownership"
+)
+
+// Kinds returns the built-in kinds and those of the options.
+func (c *Cloud) Kinds() []ownership.Kind { return slices.Clone(c.kinds) }
+
+// Resolve fills in the scope. It is no cloud call, so it is not logged.
+func (c *Cloud) Resolve(_ context.Context, ref ownership.Ref) (ownership.Ref, error) {
+	if !slices.ContainsFunc(c.kinds, func(k ownership.Kind) bool { return k.Name == ref.Kind }) {
+		return ref, fmt.Errorf("%w: the kind %q is not built in, nor in fake.Options.Kinds", ownership.ErrInvalid, ref.Kind)
+	}
+	ref = c.scoped(ref)
+	if c.opts.Scope != "" && ref.Scope != c.opts.Scope {
+		return ref, fmt.Errorf("%w: %q is not %q", ownership.ErrWrongScope, ref.Scope, c.opts.Scope)
+	}
+	return ref, nil
+}
+
+// Get implements ownership.Provider.
+func (c *Cloud) Get(ctx context.Context, ref ownership.Ref) (ownership.Resource, error) {
+	return call(ctx, c, Call{Method: Get, Ref: ref}, func() (ownership.Resource, error) {
+		return c.read(ref, c.now.Add(-c.lag))
+	})
+}
+
+// Create implements ownership.Provider. A spec with a Key makes another resource
+// each time, as it would on EC2.
+func (c *Cloud) Create(ctx context.Context, spec ownership.Spec, tags ownership.Tags) (ownership.Resource, error) {
+	ref := spec.Ref
+	return call(ctx, c, Call{Method: Create, Ref: ref}, func() (ownership.Resource, error) {
+		if len(tags) > c.opts.MaxTags {
+			return ownership.Resource{}, c.tagsFull()
+		}
+		if c.isChild(ref.Kind) && c.parentOf(ref, c.now) == nil {
+			return ownership.Resource{}, notFound(ref)
+		}
+		if s, _ := c.live(ref); s != nil && ref.Name != "" {
+			return c.upsert(s, tags)
+		}
+		return c.read(c.insert(ownership.Resource{Ref: ref, Tags: tags, Attributes: spec.Attributes}, c.now).Ref, c.now)
+	})
+}
+
+func (c *Cloud) upsert(s *slot, tags ownership.Tags) (ownership.Resource, error) {
+	next := s.latest()
+	ref := next.resource.Ref
+	if next.resource.Deleting || !c.opts.Upsert && !strings.HasPrefix(ref.Kind, "azure:") {
+		return ownership.Resource{}, fmt.Errorf("%s: %w", ref, ownership.ErrAlreadyExists)
+	}
+	next.from, next.resource.Tags = c.now, cloneTags(tags)
+	s.record(next)
+	r, err := c.read(ref, c.now)
+	r.Upserted = true
+	return r, err
+}
+
+// SetTag implements ownership.Provider.
+func (c *Cloud) SetTag(ctx context.Context, r ownership.Resource, key, value string) error {
+	return c.write(ctx, Call{Method: SetTag, Ref: r.Ref, Key: key, Value: value}, func() error {
+		return c.retag(r.Ref, func(tags ownership.Tags) { tags[key] = value })
+	})
+}
+
+// RemoveTag implements ownership.Provider.
+func (c *Cloud) RemoveTag(ctx context.Context, r ownership.Resource, key string) error {
+	return c.write(ctx, Call{Method: RemoveTag, Ref: r.Ref, Key: key}, func() error {
+		return c.retag(r.Ref, func(tags ownership.Tags) { delete(tags, key) })
+	})
+}
+
+// Blockers implements ownership.Provider.
+func (c *Cloud) Blockers(ctx context.Context, r ownership.Resource) ([]ownership.Blocker, error) {
+	return call(ctx, c, Call{Method: Blockers, Ref: r.Ref}, func() ([]ownership.Blocker, error) {
+		s, err := c.live(r.Ref)
+		if err != nil {
+			return nil, err
+		}
+		return c.activeBlockers(s), nil
+	})
+}
+
+// Delete implements ownership.Provider. Like IAM and Azure, it deletes whatever
+// has the name, with no regard to the UID.
+func (c *Cloud) Delete(ctx context.Context, r ownership.Resource) error {
+	return c.write(ctx, Call{Method: Delete, Ref: r.Ref}, func() error {
+		s, err := c.live(r.Ref)
+		if err != nil {
+			return err
+		}
+		if blockers := c.activeBlockers(s); len(blockers) > 0 {
+			return &ownership.Error{Reason: ownership.ReasonBlocked, Message: "it is in use", Blockers: blockers}
+		}
+		if !s.latest().resource.Deleting {
+			c.remove(s, c.deleteTime)
+		}
+		if left := s.latest().until.Sub(c.now); left > 0 {
+			return &ownership.Error{Reason: ownership.ReasonInProgress, Message: "the delete is under way", RetryAfter: left}
+		}
+		return nil
+	})
+}
+
+// Unlink implements ownership.Unlinker: r stops blocking the peers.
+func (c *Cloud) Unlink(ctx context.Context, r ownership.Resource, peers []ownership.Ref) error {
+	return c.write(ctx, Call{Method: Unlink, Ref: r.Ref}, func() error {
+		for _, peer := range peers {
+			if s, _ := c.live(peer); s != nil {
+				s.blockers = slices.DeleteFunc(s.blockers, func(b ownership.Blocker) bool { return b.Ref.Same(r.Ref) })
+			}
+		}
+		return nil
+	})
+}
+
+// List implements ownership.Lister. It yields every resource of the kind, and is
+// logged as one call for each page of 100.
+func (c *Cloud) List(ctx context.Context, kind, _ string) iter.Seq2[ownership.Resource, error] {
+	const pageSize = 100
+	return func(yield func(ownership.Resource, error) bool) {
+		for next, more := 0, true; more; {
+			page, err := call(ctx, c, Call{Method: List, Ref: ownership.Ref{Kind: kind}}, func() (page []ownership.Resource, _ error) {
+				for ; next < len(c.slots) && len(page) < pageSize; next++ {
+					if s := c.slots[next]; s.latest().resource.Ref.Kind == kind {
+						if r, ok := c.show(s, c.now.Add(-c.lag)); ok {
+							page = append(page, r)
+						}
+					}
+				}
+				more = next < len(c.slots)
+				return page, nil
+			})
+			if err != nil {
+				yield(ownership.Resource{}, err)
+				return
+			}
+			for _, r := range page {
+				if !yield(r, nil) {
+					return
+				}
+			}
+		}
+	}
+}
