@@ -191,7 +191,7 @@ func (o *operation) createChild(ctx context.Context, spec Spec, policy Policy) e
 		if err == nil && made.Upserted {
 			err = ErrAlreadyExists
 		}
-		refused = errors.Is(err, ErrAlreadyExists) || hadNoEffect(err) && usualWait(reasonOf(err)) == 0
+		refused = errors.Is(err, ErrAlreadyExists) || hadNoEffect(err) && usualWait(classify(err)) == 0
 		return err
 	})
 	if refused {

@@ -102,8 +102,8 @@ func (r Reason) matches(sentinel error) bool {
 	return false
 }
 
-// reasonOf classifies an error from a provider or a mock.
-func reasonOf(err error) Reason {
+// classify gives the reason of an error from a provider or a mock.
+func classify(err error) Reason {
 	for _, row := range sentinelReasons {
 		if len(row.reasons) > 0 && errors.Is(err, row.sentinel) {
 			return row.reasons[0]
@@ -114,7 +114,7 @@ func reasonOf(err error) Reason {
 
 // hadNoEffect reports whether a provider promised that a write did not happen.
 func hadNoEffect(err error) bool {
-	reason := reasonOf(err)
+	reason := classify(err)
 	return reason != ReasonFailed && (reason != ReasonInProgress || errors.Is(err, ErrRejected))
 }
 

@@ -27,13 +27,11 @@ type Handle struct {
 
 var _ Ownership = (*Handle)(nil)
 
-// Installation returns the name of the Handle's installation.
-func (h *Handle) Installation() string {
-	if h == nil || h.manager == nil {
-		return ""
-	}
-	return h.manager.installation
-}
+// Manager returns the Manager that the Handle came from.
+func (h *Handle) Manager() *Manager { return h.manager }
+
+// Owner returns the Handle's owner, as [Owner.String] spells it.
+func (h *Handle) Owner() string { return h.owner }
 
 // Resolve returns ref in canonical form, with its scope filled in. It reads no
 // resource, though a provider may look up its account the first time.

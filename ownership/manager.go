@@ -84,6 +84,9 @@ func New(installation string, opts *Options, providers ...Provider) (*Manager, e
 // Installation returns the name that the Manager was made with.
 func (m *Manager) Installation() string { return m.installation }
 
+// Now returns the time on the Manager's clock, which packages finalizer and sweep share.
+func (m *Manager) Now() time.Time { return m.memory.now() }
+
 // For returns the Handle of one owner, which is cheap. Any providers given
 // replace the Manager's for their kinds, as for an object with credentials of
 // its own. A bad owner or provider is reported by each of the Handle's methods.
@@ -156,7 +159,7 @@ func (r registry) resolve(ctx context.Context, ref Ref) (Provider, Ref, error) {
 			return provider, resolved, nil
 		}
 		failure = causedError(ref, "resolving", opaqueError{err})
-		if reasonOf(err) != ReasonWrongScope {
+		if classify(err) != ReasonWrongScope {
 			break
 		}
 	}

@@ -135,7 +135,7 @@ func (o *operation) refusal(v Verdict) *Error {
 
 // causedError describes the failure of a provider's call or of a hook.
 func causedError(ref Ref, doing string, cause error) *Error {
-	e := &Error{Ref: ref, Reason: reasonOf(cause), Err: cause}
+	e := &Error{Ref: ref, Reason: classify(cause), Err: cause}
 	if inner := (*Error)(nil); errors.As(cause, &inner) {
 		e.Blockers, e.RetryAfter = inner.Blockers, inner.RetryAfter
 	}

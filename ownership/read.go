@@ -92,7 +92,7 @@ func (o *operation) lock(ctx context.Context, digest claim.Digest) error {
 func (o *operation) get(ctx context.Context) error {
 	r, err := o.provider.Get(ctx, o.ref)
 	switch {
-	case err != nil && reasonOf(err) == ReasonNotFound:
+	case err != nil && classify(err) == ReasonNotFound:
 		o.found, o.resource, o.view = false, Resource{}, view{}
 		return nil
 	case err != nil:

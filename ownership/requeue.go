@@ -48,6 +48,33 @@ func RequeueAfter(err error) (wait time.Duration, ok bool) {
 	return max(wait, throttle), wait > 0
 }
 
+// ReasonOf returns the reason of an error, or "" for nil. Of joined errors it takes
+// the one that most needs attention: a failure, then a blocker, then another
+// wait, then a refusal.
+func ReasonOf(err error) Reason {
+	var worst Reason
+	urgency := func(r Reason) int {
+		switch {
+		case r == "":
+			return 0
+		case r.matches(ErrNotOwned):
+			return 1
+		case r.matches(ErrBlocked):
+			return 3
+		case usualWait(r) > 0:
+			return 2
+		default:
+			return 4
+		}
+	}
+	for _, branch := range branches(err) {
+		if reason := cmp.Or(asError(branch).Reason, ReasonFailed); urgency(reason) > urgency(worst) {
+			worst = reason
+		}
+	}
+	return worst
+}
+
 func usualWait(reason Reason) time.Duration {
 	switch {
 	case reason.matches(ErrPending):
@@ -86,5 +113,5 @@ func asError(err error) *Error {
 	if e := (*Error)(nil); errors.As(err, &e) {
 		return e
 	}
-	return &Error{Reason: reasonOf(err), Err: err}
+	return &Error{Reason: classify(err), Err: err}
 }

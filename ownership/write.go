@@ -40,7 +40,7 @@ func (o *operation) write(ctx context.Context, doing string, expected expectatio
 	case errors.Is(err, ErrAlreadyExists):
 		o.changed = wasChanged
 		o.manager.memory.remember(o.digests(), expectation{outcome: outcomeExists})
-	case err == nil, reasonOf(err) == ReasonInProgress && !hadNoEffect(err):
+	case err == nil, classify(err) == ReasonInProgress && !hadNoEffect(err):
 		o.manager.memory.remember(o.digests(), expected)
 	case hadNoEffect(err):
 		o.changed = wasChanged

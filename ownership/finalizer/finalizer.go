@@ -1,0 +1,150 @@
+// Package finalizer keeps, on a Kubernetes object, a record of each cloud
+// resource that the object owns, and a finalizer that holds until they are gone.
+//
+// The record and the finalizer are saved before a resource is made, so no crash
+// leaks it. Teardown needs only the records: no spec, Secret or parent. A
+// reconciler makes a [Finalizer] for its object, and then either claims what the
+// spec asks for and calls [Finalizer.Prune], or, once the object is being
+// deleted, calls [Finalizer.Finalize]. [StatusOf] turns the outcome into a
+// condition and a requeue time.
+//
+// Whoever can edit the object can edit its records, so a record grants nothing:
+// every delete still needs the owner's claim on the resource itself.
+//
+// The package imports no Kubernetes package, so it works with any version of
+// controller-runtime or client-go.
+package finalizer
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/clouddeed/deed/ownership"
+)
+
+// Object is the part of a Kubernetes object that a Finalizer reads. Every
+// metav1.Object has it.
+type Object interface {
+	GetResourceVersion() string
+	GetAnnotations() map[string]string
+	GetFinalizers() []string
+}
+
+// PatchFunc sends a JSON merge patch to the object, and returns the object's new
+// resourceVersion. It must return a conflict or a not-found, not retry or ignore it.
+type PatchFunc func(ctx context.Context, mergePatch []byte) (resourceVersion string, err error)
+
+// Finalizer acts for one object during one reconcile. It never changes the Object
+// that it was given, and is not safe for concurrent use.
+type Finalizer struct {
+	name  string
+	owner *ownership.Handle
+	patch PatchFunc
+	err   error // What was wrong with the arguments of New.
+
+	// The object as of the last patch. Each patch names this version, so a stale
+	// copy cannot erase a record or another controller's finalizer.
+	resourceVersion string
+	annotations     map[string]string
+	finalizers      []string
+}
+
+// New returns the Finalizer of an object. name is the finalizer, such as
+// "iam.example.com/role"; controllers that share an object each need their own.
+// Bad arguments are reported by each of the Finalizer's methods.
+func New(name string, owner *ownership.Handle, object Object, patch PatchFunc) *Finalizer {
+	f := &Finalizer{name: name, owner: owner, patch: patch, annotations: map[string]string{}}
+	switch value := reflect.ValueOf(object); {
+	case name == "":
+		f.err = invalid("the finalizer has no name")
+	case owner == nil || owner.Manager() == nil || patch == nil || object == nil || value.Kind() == reflect.Pointer && value.IsNil():
+		f.err = invalid("finalizer.New needs a handle, an object and a patch function")
+	case object.GetResourceVersion() == "":
+		f.err = invalid("the object has no resourceVersion; read it from the API server")
+	default:
+		f.resourceVersion, f.finalizers = object.GetResourceVersion(), slices.Clone(object.GetFinalizers())
+		maps.Copy(f.annotations, object.GetAnnotations())
+	}
+	return f
+}
+
+func invalid(format string, args ...any) error {
+	return &ownership.Error{Reason: ownership.ReasonInvalid, Message: fmt.Sprintf(format, args...)}
+}
+
+func (f *Finalizer) holds() bool { return slices.Contains(f.finalizers, f.name) }
+
+// save sets annotations, or removes those that are nil, and adds or removes the
+// finalizer. It sends nothing if that would change nothing.
+func (f *Finalizer) save(ctx context.Context, annotations map[string]*string, hold bool) error {
+	maps.DeleteFunc(annotations, func(key string, value *string) bool {
+		current, ok := f.annotations[key]
+		return value == nil && !ok || value != nil && *value == current
+	})
+	if len(annotations) == 0 && hold == f.holds() {
+		return nil
+	}
+	return f.send(ctx, annotations, hold)
+}
+
+// confirm fails if the object has changed since it was read. A cache can still
+// show an old spec, an old choice to delete, or a deleted object whose successor
+// of the same name now owns the resources.
+func (f *Finalizer) confirm(ctx context.Context) error { return f.send(ctx, nil, f.holds()) }
+
+func (f *Finalizer) send(ctx context.Context, annotations map[string]*string, hold bool) error {
+	if ctx == nil {
+		return invalid("the context is nil")
+	}
+	var patch struct {
+		Metadata struct {
+			ResourceVersion string             `json:"resourceVersion"`
+			Annotations     map[string]*string `json:"annotations,omitempty"`
+			Finalizers      *[]string          `json:"finalizers,omitempty"`
+		} `json:"metadata"`
+	}
+	patch.Metadata.ResourceVersion, patch.Metadata.Annotations = f.resourceVersion, annotations
+	finalizers := f.finalizers
+	if hold != f.holds() {
+		finalizers = slices.DeleteFunc(append([]string{}, finalizers...), func(name string) bool { return name == f.name })
+		if hold {
+			finalizers = append(finalizers, f.name)
+		}
+		patch.Metadata.Finalizers = &finalizers
+	}
+	body, err := json.Marshal(patch)
+	if err != nil {
+		return err
+	}
+	version, err := f.patch(ctx, body)
+	if err != nil {
+		return fmt.Errorf("saving the object's records: %w", err)
+	}
+	// An empty version would turn the next patch's precondition off.
+	if version != "" {
+		f.resourceVersion = version
+	}
+	f.finalizers = finalizers
+	for key, value := range annotations {
+		if value == nil {
+			delete(f.annotations, key)
+		} else {
+			f.annotations[key] = *value
+		}
+	}
+	return nil
+}
+
+// readOptions returns what opts add up to. The Handle reports a nil one.
+func readOptions(opts []ownership.Option) (applied ownership.CallOptions) {
+	for _, opt := range opts {
+		if opt != nil {
+			opt(&applied)
+		}
+	}
+	return applied
+}
