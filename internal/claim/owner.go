@@ -44,6 +44,12 @@ func DecodeOwner(encoded string) (kind, namespace, name string, exact bool) {
 	return kind, namespace, name, !hashed && EncodeOwner(kind, namespace, name) == encoded
 }
 
+// OwnerKind returns the kind of an encoded owner.
+func OwnerKind(encoded string) string {
+	kind, _, _ := strings.Cut(encoded, "/")
+	return kind
+}
+
 // ValidOwner reports whether encoded may stand in a claim.
 func ValidOwner(encoded string) bool {
 	return len(encoded) <= maxOwner && encodedChars.spells(encoded)

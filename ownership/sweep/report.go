@@ -1,0 +1,40 @@
+package sweep
+
+import (
+	"time"
+
+	"github.com/clouddeed/deed/ownership"
+)
+
+// Report is what one pass found and did.
+type Report struct {
+	// Claimed is how many resources have the installation's claim.
+	Claimed int
+	// Skipped is how many of them were not judged: their owner's kind has no
+	// source, they were offered away, or they were created to be kept.
+	Skipped int
+	// Orphans are those whose owner was not found.
+	Orphans []Orphan
+}
+
+// Orphan is a resource whose owner was not found.
+type Orphan struct {
+	ownership.Holding
+	// Since is when this process first saw it as an orphan.
+	Since  time.Time
+	Action Action
+	// Outcome is that of its SafeDelete, for ActionTried.
+	Outcome ownership.Outcome
+}
+
+// Action is what a pass did about an orphan.
+type Action string
+
+// What a pass can do.
+const (
+	ActionReported Action = "Reported" // Deletes are off, or the breaker tripped.
+	ActionInGrace  Action = "InGrace"
+	ActionOverCap  Action = "OverCap" // It is left for a later pass.
+	ActionSpared   Action = "Spared"  // Its owner turned up at the last moment.
+	ActionTried    Action = "Tried"
+)
