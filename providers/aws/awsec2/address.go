@@ -1,0 +1,66 @@
+package awsec2
+
+import (
+	"cmp"
+	"context"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/aws"
+)
+
+// ElasticIP returns the spec of an Elastic IP address.
+func ElasticIP(key string, in *ec2.AllocateAddressInput) ownership.Spec {
+	return newSpec(&addresses, key, in, func(*ownership.Spec) specInput { return specInput{in.TagSpecifications, in.DryRun} })
+}
+
+var addresses = kind{
+	name: aws.KindElasticIP, resourceType: types.ResourceTypeElasticIp, idPrefix: "eipalloc-",
+	describe: func(ctx context.Context, client *ec2.Client, q query) (page, error) {
+		out, err := client.DescribeAddresses(ctx, &ec2.DescribeAddressesInput{AllocationIds: q.ids, Filters: q.filters})
+		if err != nil {
+			return page{}, err
+		}
+		return pageOf(out.Addresses, nil, func(a types.Address) item {
+			return newItem(a.AllocationId, a.Tags).markedIf(a.ServiceManaged != "", "serviceManaged", string(a.ServiceManaged))
+		}), nil
+	},
+	create: creating(func(ctx context.Context, client *ec2.Client, in *ec2.AllocateAddressInput, c creation) (ownership.Resource, error) {
+		in.TagSpecifications, in.Domain = c.tags, cmp.Or(in.Domain, types.DomainTypeVpc)
+		out, err := client.AllocateAddress(ctx, in, c.options...)
+		if err != nil {
+			return ownership.Resource{}, err
+		}
+		return newItem(out.AllocationId, nil).Resource, nil
+	}),
+	blockers: []blockerFinder{association},
+	remove: func(ctx context.Context, client *ec2.Client, r ownership.Resource) error {
+		// An address in a Local Zone is released only with its border group.
+		_, err := client.ReleaseAddress(ctx, &ec2.ReleaseAddressInput{AllocationId: &r.Ref.ID, NetworkBorderGroup: raw[types.Address](r).NetworkBorderGroup})
+		return err
+	},
+	absent: []string{"InvalidAllocationID.NotFound"},
+	inUse:  []string{"InvalidIPAddress.InUse"},
+}
+
+// association blocks even where EC2 would not: in a default VPC, releasing an
+// address silently takes it from its user.
+func association(ctx context.Context, rd reader, r ownership.Resource) ([]ownership.Blocker, error) {
+	a := raw[types.Address](r)
+	if id := sdk.ToString(a.NetworkInterfaceId); id != "" {
+		found, err := rd.all(ctx, describeInterfaces, where("network-interface-id", id))
+		if err != nil {
+			return nil, err
+		}
+		if len(found) == 1 {
+			return []ownership.Blocker{rd.interfaceBlocker(found[0])}, nil
+		}
+	}
+	if user := cmp.Or(sdk.ToString(a.InstanceId), sdk.ToString(a.NetworkInterfaceId), sdk.ToString(a.AssociationId)); user != "" {
+		return []ownership.Blocker{{Text: "its association with " + user}}, nil
+	}
+	return nil, nil
+}

@@ -1,0 +1,68 @@
+package awsec2
+
+import (
+	"cmp"
+	"context"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/aws"
+)
+
+// NetworkInterface returns the spec of a network interface. The input's
+// ClientToken is replaced by one that follows from the key.
+func NetworkInterface(key string, in *ec2.CreateNetworkInterfaceInput) ownership.Spec {
+	return newSpec(&interfaces, key, in, func(*ownership.Spec) specInput { return specInput{in.TagSpecifications, in.DryRun} })
+}
+
+var interfaces = kind{
+	name: aws.KindNetworkInterface, resourceType: types.ResourceTypeNetworkInterface, idPrefix: "eni-", pageSize: 1000,
+	describe: describeInterfaces,
+	create: creating(func(ctx context.Context, client *ec2.Client, in *ec2.CreateNetworkInterfaceInput, c creation) (ownership.Resource, error) {
+		in.TagSpecifications, in.ClientToken = c.tags, c.token
+		out, err := client.CreateNetworkInterface(ctx, in, c.options...)
+		if err != nil {
+			return ownership.Resource{}, err
+		}
+		return created(out.NetworkInterface, interfaceItem), nil
+	}),
+	guard:    guardToken,
+	blockers: []blockerFinder{interfaceAttachment},
+	remove: func(ctx context.Context, client *ec2.Client, r ownership.Resource) error {
+		_, err := client.DeleteNetworkInterface(ctx, &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: &r.Ref.ID})
+		return err
+	},
+	absent: []string{"InvalidNetworkInterfaceID.NotFound", "InvalidNetworkInterface.NotFound"},
+	// The delete's only parameter is a well-formed ID, so the second means "in use" too.
+	inUse: []string{"InvalidNetworkInterface.InUse", "InvalidParameterValue"},
+}
+
+func describeInterfaces(ctx context.Context, client *ec2.Client, q query) (page, error) {
+	out, err := client.DescribeNetworkInterfaces(ctx, &ec2.DescribeNetworkInterfacesInput{
+		NetworkInterfaceIds: q.ids, Filters: q.filters, MaxResults: q.pageSize, NextToken: q.token, IncludeManagedResources: sdk.Bool(true),
+	})
+	if err != nil {
+		return page{}, err
+	}
+	return pageOf(out.NetworkInterfaces, out.NextToken, interfaceItem), nil
+}
+
+func interfaceItem(n types.NetworkInterface) item {
+	return newItem(n.NetworkInterfaceId, n.TagSet).in(n.OwnerId, n.VpcId).operatedBy(n.Operator).
+		markedIf(sdk.ToBool(n.RequesterManaged), "requesterId", sdk.ToString(n.RequesterId))
+}
+
+func interfaceAttachment(_ context.Context, rd reader, r ownership.Resource) ([]ownership.Blocker, error) {
+	a := raw[types.NetworkInterface](r).Attachment
+	if a == nil || a.Status == types.AttachmentStatusDetached {
+		return nil, nil
+	}
+	if balancer := rd.interfaceBlocker(r).Ref; balancer.Kind != aws.KindNetworkInterface {
+		return []ownership.Blocker{{Text: "load balancer " + balancer.Name, Ref: balancer}}, nil
+	}
+	user := cmp.Or(sdk.ToString(a.InstanceId), sdk.ToString(a.InstanceOwnerId), sdk.ToString(a.AttachmentId))
+	return []ownership.Blocker{{Text: "its attachment to " + user}}, nil
+}

@@ -1,0 +1,213 @@
+package awsec2
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/aws/internal/awscall"
+	"github.com/clouddeed/deed/providers/aws/internal/pages"
+)
+
+// Get implements [ownership.Provider].
+func (p *Provider) Get(ctx context.Context, ref ownership.Ref) (ownership.Resource, error) {
+	k, err := kindOf(ref.Kind)
+	if err == nil {
+		err = k.check(ref)
+	}
+	if err != nil {
+		return ownership.Resource{}, err
+	}
+	q, matches := k.lookUp(ref)
+	found, err := reader{p.client, ref.Scope}.all(ctx, k.describe, q)
+	if err != nil {
+		return ownership.Resource{}, err
+	}
+	// A filter only narrows the list down.
+	found = slices.DeleteFunc(found, func(r ownership.Resource) bool { return !matches(r) })
+	switch len(found) {
+	case 0:
+		return ownership.Resource{}, fmt.Errorf("%w: EC2 has no %s", ownership.ErrNotFound, ref)
+	case 1:
+		return k.complete(found[0], ref.Scope), nil
+	default:
+		ids := slices.Sorted(slices.Values(idsOf(found)))
+		return ownership.Resource{}, fmt.Errorf("several resources answer to the same key or name: %s; delete the copies, or remove their %s tag",
+			strings.Join(ids, ", "), ownership.KeyTag)
+	}
+}
+
+// lookUp returns how to ask for a ref, and how to know it among the answers.
+func (k *kind) lookUp(ref ownership.Ref) (query, func(ownership.Resource) bool) {
+	switch {
+	case ref.ID != "":
+		return query{ids: []string{ref.ID}, absent: k.absent}, func(r ownership.Resource) bool { return r.Ref.ID == ref.ID }
+	case ref.Name != "":
+		return k.byName(ref), func(r ownership.Resource) bool {
+			r.Ref.Kind, r.Ref.Scope = ref.Kind, ref.Scope
+			return ref.Same(r.Ref)
+		}
+	default:
+		return where("tag:"+ownership.KeyTag, literal(ref.Key)), func(r ownership.Resource) bool { return r.Tags[ownership.KeyTag] == ref.Key }
+	}
+}
+
+// List implements [ownership.Lister]. EC2 filters by the tag and returns the
+// tags, so it costs one call for each page.
+func (p *Provider) List(ctx context.Context, kind, key string) iter.Seq2[ownership.Resource, error] {
+	return func(yield func(ownership.Resource, error) bool) {
+		k, err := kindOf(kind)
+		ref := ownership.Ref{}
+		if err == nil {
+			ref, err = p.account.Resolve(ctx, ref)
+		}
+		if err != nil {
+			yield(ownership.Resource{}, err)
+			return
+		}
+		q := where("tag-key", literal(key))
+		if k == &rules {
+			q = where("tag:"+key, "*") // Rules have no tag-key filter.
+		}
+		q.pageSize = &k.pageSize
+		for r, err := range (reader{p.client, ref.Scope}).each(ctx, k.describe, q) {
+			if err == nil {
+				r = k.complete(r, ref.Scope)
+			}
+			if !yield(r, err) {
+				return
+			}
+		}
+	}
+}
+
+// query is the input of any Describe call.
+type query struct {
+	ids, names []string
+	// absent has the codes by which EC2 says that it has no such ID or name.
+	absent   []string
+	filters  []types.Filter
+	pageSize *int32
+	token    *string
+}
+
+func where(name string, values ...string) query { return query{}.and(name, values...) }
+
+func (q query) and(name string, values ...string) query {
+	q.filters = append(slices.Clip(q.filters), types.Filter{Name: &name, Values: values})
+	return q
+}
+
+// literal keeps a filter's value from being taken for a pattern.
+var literal = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`).Replace
+
+// page is the output of any Describe call.
+type page struct {
+	items []item
+	next  *string
+}
+
+// item is a resource without its kind and scope.
+type item struct {
+	ownership.Resource
+	account string // Its owner, if EC2 says.
+}
+
+func pageOf[T any](described []T, next *string, convert func(T) item) page {
+	items := make([]item, len(described))
+	for i, raw := range described {
+		items[i] = convert(raw)
+		items[i].Raw = raw
+	}
+	return page{items, next}
+}
+
+func newItem(id *string, tags []types.Tag) item {
+	r := ownership.Resource{Ref: ownership.Ref{ID: sdk.ToString(id)}, Tags: make(ownership.Tags, len(tags))}
+	for _, tag := range tags {
+		r.Tags[sdk.ToString(tag.Key)] = sdk.ToString(tag.Value)
+	}
+	return item{Resource: r}
+}
+
+func (i item) in(account, vpc *string) item {
+	i.account, i.Attributes = sdk.ToString(account), inVPC(vpc)
+	return i
+}
+
+func inVPC(id *string) ownership.Attributes {
+	if id == nil {
+		return nil
+	}
+	return ownership.Attributes{ownership.AttrVPC: *id}
+}
+
+// markedIf adds a sign that the resource is AWS's to manage.
+func (i item) markedIf(condition bool, property, value string) item {
+	if condition {
+		i.Marks = append(i.Marks, ownership.Mark{Manager: "aws", Key: property, Value: value})
+	}
+	return i
+}
+
+func (i item) operatedBy(operator *types.OperatorResponse) item {
+	if operator == nil {
+		return i
+	}
+	return i.markedIf(sdk.ToBool(operator.Managed), "operator", sdk.ToString(operator.Principal))
+}
+
+// reader describes the resources of one scope.
+type reader struct {
+	client *ec2.Client
+	scope  string
+}
+
+type describer = func(context.Context, *ec2.Client, query) (page, error)
+
+var errNoID = errors.New("EC2's reply has a resource without an ID")
+
+func (rd reader) each(ctx context.Context, describe describer, q query) iter.Seq2[ownership.Resource, error] {
+	return pages.All(func(token *string) ([]ownership.Resource, *string, error) {
+		q.token = token
+		described, err := describe(ctx, rd.client, q)
+		if err != nil {
+			return nil, nil, awscall.ReadError(err, codes(ownership.ErrNotFound, q.absent))
+		}
+		found := make([]ownership.Resource, len(described.items))
+		for n, i := range described.items {
+			if i.Ref.ID == "" {
+				return nil, nil, errNoID
+			}
+			isShared := i.account != "" && !strings.Contains(rd.scope, ":"+i.account+":")
+			found[n] = i.markedIf(isShared, "ownerId", i.account).Resource
+		}
+		return found, described.next, nil
+	})
+}
+
+func (rd reader) all(ctx context.Context, describe describer, q query) ([]ownership.Resource, error) {
+	return pages.Collect(rd.each(ctx, describe, q))
+}
+
+func idsOf(resources []ownership.Resource) []string {
+	ids := make([]string, len(resources))
+	for i, r := range resources {
+		ids[i] = r.Ref.ID
+	}
+	return ids
+}
+
+// raw returns the SDK's description of a resource that was read.
+func raw[T any](r ownership.Resource) T {
+	described, _ := r.Raw.(T)
+	return described
+}

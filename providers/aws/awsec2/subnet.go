@@ -1,0 +1,54 @@
+package awsec2
+
+import (
+	"context"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/aws"
+)
+
+// Subnet returns the spec of a subnet. If another has its addresses, creating
+// fails with [ownership.ErrRejected]; that subnet can be adopted by its ID.
+func Subnet(key string, in *ec2.CreateSubnetInput) ownership.Spec {
+	return newSpec(&subnets, key, in, func(spec *ownership.Spec) specInput {
+		spec.Attributes = inVPC(in.VpcId)
+		return specInput{in.TagSpecifications, in.DryRun}
+	})
+}
+
+var subnets = kind{
+	name: aws.KindSubnet, resourceType: types.ResourceTypeSubnet, idPrefix: "subnet-", pageSize: 1000,
+	describe: describeSubnets,
+	create: creating(func(ctx context.Context, client *ec2.Client, in *ec2.CreateSubnetInput, c creation) (ownership.Resource, error) {
+		in.TagSpecifications = c.tags
+		out, err := client.CreateSubnet(ctx, in, c.options...)
+		if err != nil {
+			return ownership.Resource{}, err
+		}
+		return created(out.Subnet, subnetItem), nil
+	}),
+	blockers: []blockerFinder{usedBy(describeInterfaces, "subnet-id", reader.interfaceBlocker)},
+	remove: func(ctx context.Context, client *ec2.Client, r ownership.Resource) error {
+		_, err := client.DeleteSubnet(ctx, &ec2.DeleteSubnetInput{SubnetId: &r.Ref.ID})
+		return err
+	},
+	absent: []string{"InvalidSubnetID.NotFound", "InvalidSubnetId.NotFound"},
+	inUse:  []string{"DependencyViolation"},
+	taken:  "InvalidSubnet.Conflict",
+}
+
+func describeSubnets(ctx context.Context, client *ec2.Client, q query) (page, error) {
+	out, err := client.DescribeSubnets(ctx, &ec2.DescribeSubnetsInput{SubnetIds: q.ids, Filters: q.filters, MaxResults: q.pageSize, NextToken: q.token})
+	if err != nil {
+		return page{}, err
+	}
+	return pageOf(out.Subnets, out.NextToken, subnetItem), nil
+}
+
+func subnetItem(s types.Subnet) item {
+	return newItem(s.SubnetId, s.Tags).in(s.OwnerId, s.VpcId).markedIf(sdk.ToBool(s.DefaultForAz), "defaultForAz", "true")
+}

@@ -1,0 +1,73 @@
+package awsec2
+
+import (
+	"context"
+	"regexp"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/aws"
+	"github.com/clouddeed/deed/providers/aws/internal/awscall"
+)
+
+// LaunchTemplate returns the spec of a launch template. The claim goes on the
+// template, and not on what is launched from it.
+func LaunchTemplate(in *ec2.CreateLaunchTemplateInput) ownership.Spec {
+	return newSpec(&launchTemplates, "", in, func(spec *ownership.Spec) specInput {
+		spec.Ref.Name = sdk.ToString(in.LaunchTemplateName)
+		return specInput{in.TagSpecifications, in.DryRun}
+	})
+}
+
+var templateName = regexp.MustCompile(`^[A-Za-z0-9()./_-]{3,128}$`)
+
+const noSuchTemplateName = "InvalidLaunchTemplateName.NotFoundException"
+
+var launchTemplates = kind{
+	name: aws.KindLaunchTemplate, resourceType: types.ResourceTypeLaunchTemplate, idPrefix: "lt-", pageSize: 200,
+	checkName: func(ref ownership.Ref) error {
+		if ref.ID == "" && !templateName.MatchString(ref.Name) {
+			return awscall.Invalid("the template name %q is not 3 to 128 letters, digits and characters of ()./_-", ref.Name)
+		}
+		return nil
+	},
+	byName: func(ref ownership.Ref) query {
+		return query{names: []string{ref.Name}, absent: []string{noSuchTemplateName}}
+	},
+	describe: func(ctx context.Context, client *ec2.Client, q query) (page, error) {
+		out, err := client.DescribeLaunchTemplates(ctx, &ec2.DescribeLaunchTemplatesInput{
+			LaunchTemplateIds: q.ids, LaunchTemplateNames: q.names, Filters: q.filters,
+			MaxResults: q.pageSize, NextToken: q.token, IncludeManagedResources: sdk.Bool(true),
+		})
+		if err != nil {
+			return page{}, err
+		}
+		return pageOf(out.LaunchTemplates, out.NextToken, templateItem), nil
+	},
+	// The name prevents a duplicate, so the SDK's token for each call will do. A
+	// stable one could only bring back the reply for a template that was deleted.
+	create: creating(func(ctx context.Context, client *ec2.Client, in *ec2.CreateLaunchTemplateInput, c creation) (ownership.Resource, error) {
+		in.LaunchTemplateName, in.TagSpecifications, in.ClientToken = &c.ref.Name, c.tags, nil
+		out, err := client.CreateLaunchTemplate(ctx, in, c.options...)
+		if err != nil {
+			return ownership.Resource{}, err
+		}
+		return created(out.LaunchTemplate, templateItem), nil
+	}),
+	guard: guardName,
+	remove: func(ctx context.Context, client *ec2.Client, r ownership.Resource) error {
+		_, err := client.DeleteLaunchTemplate(ctx, &ec2.DeleteLaunchTemplateInput{LaunchTemplateId: &r.Ref.ID})
+		return err
+	},
+	absent: []string{"InvalidLaunchTemplateId.NotFound", noSuchTemplateName},
+	taken:  "InvalidLaunchTemplateName.AlreadyExistsException",
+}
+
+func templateItem(t types.LaunchTemplate) item {
+	i := newItem(t.LaunchTemplateId, t.Tags).operatedBy(t.Operator)
+	i.Ref.Name = sdk.ToString(t.LaunchTemplateName)
+	return i
+}

@@ -1,0 +1,67 @@
+package awsec2
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/aws"
+)
+
+// Volume returns the spec of an EBS volume. The input's ClientToken is replaced
+// by one that follows from the key.
+func Volume(key string, in *ec2.CreateVolumeInput) ownership.Spec {
+	return newSpec(&volumes, key, in, func(*ownership.Spec) specInput { return specInput{in.TagSpecifications, in.DryRun} })
+}
+
+var volumes = kind{
+	name: aws.KindVolume, resourceType: types.ResourceTypeVolume, idPrefix: "vol-", pageSize: 500,
+	describe: func(ctx context.Context, client *ec2.Client, q query) (page, error) {
+		out, err := client.DescribeVolumes(ctx, &ec2.DescribeVolumesInput{
+			VolumeIds: q.ids, Filters: q.filters, MaxResults: q.pageSize, NextToken: q.token, IncludeManagedResources: sdk.Bool(true),
+		})
+		if err != nil {
+			return page{}, err
+		}
+		existing := slices.DeleteFunc(out.Volumes, func(v types.Volume) bool { return v.State == types.VolumeStateDeleted })
+		return pageOf(existing, out.NextToken, volumeItem), nil
+	},
+	create: creating(func(ctx context.Context, client *ec2.Client, in *ec2.CreateVolumeInput, c creation) (ownership.Resource, error) {
+		in.TagSpecifications, in.ClientToken = c.tags, c.token
+		out, err := client.CreateVolume(ctx, in, c.options...)
+		if err != nil {
+			return ownership.Resource{}, err
+		}
+		return volumeItem(types.Volume{VolumeId: out.VolumeId, State: out.State, Operator: out.Operator}).Resource, nil
+	}),
+	guard:    guardToken,
+	blockers: []blockerFinder{volumeAttachments},
+	remove: func(ctx context.Context, client *ec2.Client, r ownership.Resource) error {
+		_, err := client.DeleteVolume(ctx, &ec2.DeleteVolumeInput{VolumeId: &r.Ref.ID})
+		return err
+	},
+	absent: []string{"InvalidVolume.NotFound"},
+	inUse:  []string{"VolumeInUse"},
+}
+
+func volumeItem(v types.Volume) item {
+	i := newItem(v.VolumeId, v.Tags).operatedBy(v.Operator)
+	i.Deleting = v.State == types.VolumeStateDeleting || v.State == types.VolumeStateDeleted
+	return i
+}
+
+func volumeAttachments(_ context.Context, _ reader, r ownership.Resource) ([]ownership.Blocker, error) {
+	var blockers []ownership.Blocker
+	for _, a := range raw[types.Volume](r).Attachments {
+		if a.State != types.VolumeAttachmentStateDetached {
+			user := cmp.Or(sdk.ToString(a.InstanceId), sdk.ToString(a.AssociatedResource), sdk.ToString(a.InstanceOwningService))
+			blockers = append(blockers, ownership.Blocker{Text: "its attachment to " + user})
+		}
+	}
+	return blockers, nil
+}
