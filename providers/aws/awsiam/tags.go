@@ -1,0 +1,65 @@
+package awsiam
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/iam/types"
+
+	"github.com/clouddeed/deed/ownership"
+)
+
+const maxTags = 50
+
+// Tags converts tags to the SDK's form, in order of key, for a create call of
+// the caller's own.
+func Tags(tags ownership.Tags) []types.Tag {
+	list := make([]types.Tag, 0, len(tags))
+	for _, key := range slices.Sorted(maps.Keys(tags)) {
+		list = append(list, types.Tag{Key: sdk.String(key), Value: sdk.String(tags[key])})
+	}
+	return list
+}
+
+// FromTags converts the SDK's tags, for a verdict on tags that are in hand.
+func FromTags(list []types.Tag) ownership.Tags {
+	tags := make(ownership.Tags, len(list))
+	for _, tag := range list {
+		tags[sdk.ToString(tag.Key)] = sdk.ToString(tag.Value)
+	}
+	return tags
+}
+
+var (
+	keyPattern   = regexp.MustCompile(`^[\pL\pZ\pN_.:/=+@-]{1,128}$`)
+	valuePattern = regexp.MustCompile(`^[\pL\pZ\pN_.:/=+@-]{0,256}$`)
+)
+
+// checkTags says why IAM would refuse a resource's tags.
+func checkTags(list []types.Tag, keysFoldCase bool) error {
+	const characters = "letters, digits, spaces and characters of _.:/=+-@"
+	seen := make(map[string]bool, len(list))
+	for _, tag := range list {
+		key := sdk.ToString(tag.Key)
+		identity := key
+		if keysFoldCase {
+			identity = strings.ToLower(key)
+		}
+		switch {
+		case !keyPattern.MatchString(key):
+			return fmt.Errorf("the tag key %q is not 1 to 128 %s", key, characters)
+		case !valuePattern.MatchString(sdk.ToString(tag.Value)):
+			return fmt.Errorf("the value of the tag %q is not up to 256 %s", key, characters)
+		case strings.HasPrefix(strings.ToLower(key), "aws:"):
+			return fmt.Errorf("the tag key %q is reserved by AWS", key)
+		case seen[identity]:
+			return fmt.Errorf("the tag key %q is given twice", key)
+		}
+		seen[identity] = true
+	}
+	return nil
+}
