@@ -1,0 +1,148 @@
+// Package azuremsi is the provider for user-assigned managed identities and their
+// federated credentials.
+//
+// An identity's UID is its principal ID, and its Raw is an [armmsi.Identity]. It is
+// blocked while it is attached to anything. Its credentials go with it, unless
+// another owner claims one.
+//
+// A federated credential takes no tags, so its claim is a tag on its identity. Its
+// UID is its identity's, and its Raw is an [armmsi.FederatedIdentityCredential].
+package azuremsi
+
+import (
+	"cmp"
+	"context"
+	"iter"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/msi/armmsi"
+
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/azure"
+	"github.com/clouddeed/deed/providers/azure/internal/armclient"
+	"github.com/clouddeed/deed/providers/azure/internal/armid"
+)
+
+const listVersion = "2024-11-30"
+
+// Options configures a [Provider].
+type Options struct {
+	// Client has the cloud, transport and policies to use. Nil means the public cloud.
+	Client *arm.ClientOptions
+	// SkipAttachmentCheck deletes an identity without asking what it is attached to.
+	// That call is a preview, limited to one a second in a tenant. Azure itself
+	// deletes an identity that is in use, and its users then get no tokens.
+	SkipAttachmentCheck bool
+}
+
+// Provider serves [azure.KindIdentity] and [azure.KindFederatedCredential] in one
+// subscription. Share one, since it keeps the writes under an identity apart.
+type Provider struct {
+	client              *armclient.Client
+	identities          *armmsi.UserAssignedIdentitiesClient
+	credentials         *armmsi.FederatedIdentityCredentialsClient
+	skipAttachmentCheck bool
+}
+
+// New returns the Provider of a subscription. It makes no call. opts may be nil.
+func New(subscriptionID string, credential azcore.TokenCredential, opts *Options) (*Provider, error) {
+	opts = cmp.Or(opts, &Options{})
+	client, err := armclient.New(subscriptionID, credential, opts.Client, azure.KindIdentity, azure.KindFederatedCredential)
+	if err != nil {
+		return nil, err
+	}
+	factory, err := armmsi.NewClientFactory(client.Subscription, client.Credential, client.Options)
+	if err != nil {
+		return nil, err
+	}
+	return &Provider{
+		client:              client,
+		identities:          factory.NewUserAssignedIdentitiesClient(),
+		credentials:         factory.NewFederatedIdentityCredentialsClient(),
+		skipAttachmentCheck: opts.SkipAttachmentCheck,
+	}, nil
+}
+
+// Kinds implements [ownership.Provider].
+func (p *Provider) Kinds() []ownership.Kind { return p.client.Kinds() }
+
+// Resolve implements [ownership.Provider].
+func (p *Provider) Resolve(_ context.Context, ref ownership.Ref) (ownership.Ref, error) {
+	return p.client.Resolve(ref)
+}
+
+// Get implements [ownership.Provider].
+func (p *Provider) Get(ctx context.Context, ref ownership.Ref) (ownership.Resource, error) {
+	if ref.Kind == azure.KindFederatedCredential {
+		return p.getCredential(ctx, ref)
+	}
+	return p.getIdentity(ctx, ref)
+}
+
+// Create implements [ownership.Provider].
+func (p *Provider) Create(ctx context.Context, spec ownership.Spec, tags ownership.Tags) (ownership.Resource, error) {
+	if spec.Ref.Kind == azure.KindFederatedCredential {
+		return p.createCredential(ctx, spec)
+	}
+	return p.createIdentity(ctx, spec, tags)
+}
+
+// SetTag implements [ownership.Provider].
+func (p *Provider) SetTag(ctx context.Context, r ownership.Resource, key, value string) error {
+	return p.client.SetTag(ctx, r, key, value)
+}
+
+// RemoveTag implements [ownership.Provider].
+func (p *Provider) RemoveTag(ctx context.Context, r ownership.Resource, key string) error {
+	return p.client.RemoveTag(ctx, r, key)
+}
+
+// Blockers implements [ownership.Provider].
+func (p *Provider) Blockers(ctx context.Context, r ownership.Resource) ([]ownership.Blocker, error) {
+	if r.Ref.Kind != azure.KindIdentity || p.skipAttachmentCheck {
+		return nil, nil
+	}
+	return p.attachments(ctx, armid.Address(r.Ref))
+}
+
+// Delete implements [ownership.Provider].
+func (p *Provider) Delete(ctx context.Context, r ownership.Resource) error {
+	return p.client.Exclusively(ctx, armid.Holder(r.Ref), func() error {
+		_, err := p.client.Write(ctx, "delete "+armid.Address(r.Ref), func(ctx context.Context) (err error) {
+			if r.Ref.Kind == azure.KindFederatedCredential {
+				parent := parentOf(r.Ref)
+				_, err = p.credentials.Delete(ctx, parent.Parent, parent.Name, r.Ref.Name, nil)
+			} else {
+				_, err = p.identities.Delete(ctx, r.Ref.Parent, r.Ref.Name, nil)
+			}
+			return err
+		})
+		return err
+	})
+}
+
+// List implements [ownership.Lister].
+func (p *Provider) List(ctx context.Context, kind, key string) iter.Seq2[ownership.Resource, error] {
+	request := armclient.Request{Path: p.client.Root() + "/providers/" + armid.IdentityType, Version: listVersion}
+	return p.client.List(kind, func(emit armclient.Emit) error {
+		return armclient.Each(ctx, p.client, request, func(listed armmsi.Identity) error {
+			if !armclient.HasKeyPrefix(listed.Tags, key) {
+				return nil
+			}
+			ref, err := p.client.RefOf(listed.ID)
+			if err != nil {
+				return err
+			}
+			identity, err := identityResource(ref, listed)
+			switch {
+			case err != nil:
+				return err
+			case kind == azure.KindFederatedCredential:
+				return p.listCredentials(ctx, identity, emit)
+			default:
+				return emit(identity)
+			}
+		})
+	})
+}

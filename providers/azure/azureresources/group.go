@@ -1,0 +1,119 @@
+package azureresources
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
+
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/azure"
+	"github.com/clouddeed/deed/providers/azure/internal/armclient"
+	"github.com/clouddeed/deed/providers/azure/internal/armid"
+)
+
+// ResourceGroup is the spec of a resource group. The input needs a Location.
+func ResourceGroup(name string, input armresources.ResourceGroup) ownership.Spec {
+	ref := azure.ResourceGroupRef(name)
+	return ownership.Spec{
+		Ref:        ref,
+		Tags:       armclient.FromSDK(input.Tags),
+		Marks:      marksOf(input.ManagedBy),
+		Attributes: armclient.Located(input.Location),
+		Input:      input,
+		Err:        cmp.Or(armclient.CheckRef(ref), armclient.CheckLocation(input.Location)),
+	}
+}
+
+func (p *Provider) getGroup(ctx context.Context, ref ownership.Ref) (ownership.Resource, error) {
+	request := armclient.Request{Path: armid.Address(ref), Version: armclient.ResourcesVersion}
+	group, err := armclient.Read[armresources.ResourceGroup](ctx, p.client, request)
+	if err != nil {
+		return ownership.Resource{}, err
+	}
+	return groupResource(ref, group)
+}
+
+func groupResource(ref ownership.Ref, group armresources.ResourceGroup) (ownership.Resource, error) {
+	if group.ID == nil {
+		return ownership.Resource{}, armclient.ErrIncomplete
+	}
+	ref.UID = ""
+	state := cmp.Or(group.Properties, &armresources.ResourceGroupProperties{}).ProvisioningState
+	r := describe(ref, group.Location, group.Tags, armclient.Text(state))
+	r.Marks, r.Raw = marksOf(group.ManagedBy), group
+	return r, nil
+}
+
+func (p *Provider) createGroup(ctx context.Context, spec ownership.Spec, tags ownership.Tags) (ownership.Resource, error) {
+	input, err := armclient.Input[armresources.ResourceGroup](spec)
+	if err != nil {
+		return ownership.Resource{}, err
+	}
+	input.Tags = armclient.ToSDK(tags)
+	return armclient.Create(ctx, p.client, armclient.Creation[armresources.ResourceGroup]{
+		Spec: spec,
+		Tags: tags,
+		Put:  p.client.Call(armclient.Request{Method: http.MethodPut, Path: armid.Address(spec.Ref), Version: armclient.ResourcesVersion, Body: input}),
+		Convert: func(made armresources.ResourceGroup) (ownership.Resource, error) {
+			return groupResource(spec.Ref, made)
+		},
+	})
+}
+
+func (p *Provider) groupBlockers(ctx context.Context, r ownership.Resource) ([]ownership.Blocker, error) {
+	group := armid.Address(r.Ref)
+	blockers, err := p.contents(ctx, group, func(listed) bool { return true })
+	if err != nil {
+		return nil, err
+	}
+	// The group's own role assignments would go with it, and the list above lacks them.
+	type assignment struct {
+		ID         string
+		Properties struct{ Scope string }
+	}
+	err = armclient.Each(ctx, p.client, armclient.AssignmentsAt(group), func(a assignment) error {
+		if strings.EqualFold(cmp.Or(a.Properties.Scope, group), group) {
+			blockers = append(blockers, blocker(a.ID))
+		}
+		return nil
+	})
+	return blockers, err
+}
+
+// listed is an entry of a list of resources.
+type listed struct{ ID, Type string }
+
+// contents returns the resources of a group that block.
+func (p *Provider) contents(ctx context.Context, group string, blocks func(listed) bool) (blockers []ownership.Blocker, err error) {
+	request := armclient.Request{Path: group + "/resources", Version: armclient.ResourcesVersion}
+	err = armclient.Each(ctx, p.client, request, func(entry listed) error {
+		if blocks(entry) {
+			blockers = append(blockers, blocker(entry.ID))
+		}
+		return nil
+	})
+	return blockers, err
+}
+
+func blocker(id string) ownership.Blocker {
+	ref, _ := armid.ToRef(id) // It blocks even if deed has no ref for it.
+	return ownership.Blocker{Text: id, Ref: ref}
+}
+
+func (p *Provider) listGroups(ctx context.Context, key string, emit armclient.Emit) error {
+	request := armclient.Request{Path: p.client.Root() + "/resourcegroups", Version: armclient.ResourcesVersion, Filter: armclient.TagFilter(key)}
+	return armclient.Each(ctx, p.client, request, func(group armresources.ResourceGroup) error {
+		ref, err := p.client.RefOf(group.ID)
+		if err != nil {
+			return err
+		}
+		r, err := groupResource(ref, group)
+		if err != nil {
+			return err
+		}
+		return emit(r)
+	})
+}

@@ -1,0 +1,170 @@
+// Package azureresources is the provider for resource groups, and for any resource
+// that takes tags and has no kind of its own.
+//
+// A group is blocked while anything is in it, since Azure would delete that too. It
+// has no UID, and its Raw is an [armresources.ResourceGroup].
+//
+// Another resource is blocked while resources are nested in it. Its UID is its
+// resourceGuid, vmId or uniqueId, if it has one, and its Raw is an
+// [armresources.GenericResource]. Its API version is discovered and cached.
+//
+// A managedBy property is another manager's [ownership.Mark]. Long-running creates
+// and deletes answer [ownership.ErrPending] until Azure has finished.
+package azureresources
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
+
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/azure"
+	"github.com/clouddeed/deed/providers/azure/internal/armclient"
+	"github.com/clouddeed/deed/providers/azure/internal/armid"
+)
+
+// AttrProvisioningState is the key in [ownership.Attributes] of a resource's state,
+// such as "Succeeded". One whose create has "Failed" exists, and is its owner's.
+const AttrProvisioningState = "provisioningState"
+
+// Options configures a [Provider]. Types are written as in
+// "Microsoft.Network/publicIPAddresses", in any case.
+type Options struct {
+	// Client has the cloud, transport and policies to use. Nil means the public cloud.
+	Client *arm.ClientOptions
+	// APIVersions fixes the API version of some types. Others get their newest stable
+	// one. Fix it for a type that you create, so that it suits your properties.
+	APIVersions map[string]string
+	// CreateAnswersOK lists types whose PUT answers 200 even for a new resource. For
+	// any other type, 200 means that somebody else has just made the resource, and
+	// the claim is taken back. For these, that race goes unnoticed.
+	CreateAnswersOK []string
+}
+
+// Provider serves [azure.KindResourceGroup] and [azure.KindResource] in one subscription.
+type Provider struct {
+	client    *armclient.Client
+	versions  *versions
+	answersOK map[string]bool
+}
+
+// New returns the Provider of a subscription. It makes no call. opts may be nil.
+func New(subscriptionID string, credential azcore.TokenCredential, opts *Options) (*Provider, error) {
+	opts = cmp.Or(opts, &Options{})
+	client, err := armclient.New(subscriptionID, credential, opts.Client, azure.KindResourceGroup, azure.KindResource)
+	if err != nil {
+		return nil, err
+	}
+	p := &Provider{client: client, answersOK: map[string]bool{}}
+	if p.versions, err = newVersions(client, opts.APIVersions); err != nil {
+		return nil, err
+	}
+	for _, resourceType := range opts.CreateAnswersOK {
+		if !armid.IsType(resourceType) {
+			return nil, armid.Invalid("%q in CreateAnswersOK is not a resource type", resourceType)
+		}
+		p.answersOK[strings.ToLower(resourceType)] = true
+	}
+	return p, nil
+}
+
+// Kinds implements [ownership.Provider].
+func (p *Provider) Kinds() []ownership.Kind { return p.client.Kinds() }
+
+// Resolve implements [ownership.Provider]. A type that has a kind of its own is
+// refused as [azure.KindResource], which would pass over that kind's checks.
+func (p *Provider) Resolve(_ context.Context, ref ownership.Ref) (ownership.Ref, error) {
+	return p.client.Resolve(ref)
+}
+
+// Get implements [ownership.Provider].
+func (p *Provider) Get(ctx context.Context, ref ownership.Ref) (ownership.Resource, error) {
+	if ref.Kind == azure.KindResourceGroup {
+		return p.getGroup(ctx, ref)
+	}
+	return p.getResource(ctx, ref)
+}
+
+// Create implements [ownership.Provider].
+func (p *Provider) Create(ctx context.Context, spec ownership.Spec, tags ownership.Tags) (ownership.Resource, error) {
+	if err := armclient.CheckTags(tags); err != nil {
+		return ownership.Resource{}, err
+	}
+	if spec.Ref.Kind == azure.KindResourceGroup {
+		return p.createGroup(ctx, spec, tags)
+	}
+	return p.createResource(ctx, spec, tags)
+}
+
+// SetTag implements [ownership.Provider].
+func (p *Provider) SetTag(ctx context.Context, r ownership.Resource, key, value string) error {
+	return p.client.SetTag(ctx, r, key, value)
+}
+
+// RemoveTag implements [ownership.Provider].
+func (p *Provider) RemoveTag(ctx context.Context, r ownership.Resource, key string) error {
+	return p.client.RemoveTag(ctx, r, key)
+}
+
+// Blockers implements [ownership.Provider].
+func (p *Provider) Blockers(ctx context.Context, r ownership.Resource) ([]ownership.Blocker, error) {
+	find := p.resourceBlockers
+	if r.Ref.Kind == azure.KindResourceGroup {
+		find = p.groupBlockers
+	}
+	blockers, err := find(ctx, r)
+	return blockers, armclient.NotGone(err)
+}
+
+// Delete implements [ownership.Provider].
+func (p *Provider) Delete(ctx context.Context, r ownership.Resource) error {
+	if r.Ref.Kind == azure.KindResourceGroup {
+		return p.client.Delete(ctx, armid.Address(r.Ref), armclient.ResourcesVersion)
+	}
+	version, err := p.versions.of(ctx, typeOf(r.Ref))
+	if err != nil {
+		return armclient.NotSent(err)
+	}
+	return p.client.Delete(ctx, armid.Address(r.Ref), version)
+}
+
+// List implements [ownership.Lister]. Azure's list of resources has no properties,
+// so those of [azure.KindResource] may come without their UID, state and Raw.
+func (p *Provider) List(ctx context.Context, kind, key string) iter.Seq2[ownership.Resource, error] {
+	return p.client.List(kind, func(emit armclient.Emit) error {
+		if kind == azure.KindResourceGroup {
+			return p.listGroups(ctx, key, emit)
+		}
+		return p.listResources(ctx, key, emit)
+	})
+}
+
+// describe returns what groups and other resources have in common.
+func describe(ref ownership.Ref, location *string, tags map[string]*string, state string) ownership.Resource {
+	r := ownership.Resource{
+		Ref:        ref,
+		Address:    armid.Address(ref),
+		Tags:       armclient.FromSDK(tags),
+		Attributes: armclient.Located(location),
+		Deleting:   strings.EqualFold(state, "Deleting"),
+	}
+	if state != "" {
+		r.Attributes[AttrProvisioningState] = state
+	}
+	return r
+}
+
+func marksOf(managedBy *string) []ownership.Mark {
+	mark := ownership.Mark{Manager: "azure", Key: "managedBy", Value: armclient.Text(managedBy)}
+	if mark.Value == "" {
+		return nil
+	}
+	if strings.Contains(strings.ToLower(mark.Value), "/microsoft.containerservice/managedclusters/") {
+		mark.Manager = "aks"
+	}
+	return []ownership.Mark{mark}
+}

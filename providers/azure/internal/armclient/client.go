@@ -1,0 +1,242 @@
+// Package armclient is what the Azure providers share: how a request is sent, and
+// what its answer proves.
+package armclient
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+
+	"github.com/clouddeed/deed/internal/kinds"
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/azure/internal/armid"
+)
+
+// API versions that several providers use.
+const (
+	ResourcesVersion   = "2025-04-01"
+	AssignmentsVersion = "2022-04-01"
+)
+
+// longestSleep bounds the SDK's wait before it repeats a read. A longer
+// Retry-After goes back to the caller.
+const longestSleep = time.Second
+
+// Client calls ARM for one provider.
+type Client struct {
+	Subscription string
+	// Credential and Options are for making the SDK's own clients, whose calls go
+	// through [Client.Write] or [Classify].
+	Credential azcore.TokenCredential
+	Options    *arm.ClientOptions
+
+	kinds      []string
+	arm        *arm.Client
+	endpoint   *url.URL
+	locks      locks
+	operations operations
+}
+
+// New makes no call, and does not change opts.
+func New(subscription string, credential azcore.TokenCredential, opts *arm.ClientOptions, kinds ...string) (*Client, error) {
+	if !armid.IsGUID(subscription) {
+		return nil, armid.Invalid("the subscription ID %q is not a GUID", subscription)
+	}
+	if isNil(credential) {
+		return nil, armid.Invalid("the Azure credential is nil")
+	}
+	c := &Client{Subscription: strings.ToLower(subscription), Credential: tokenSource{credential}, Options: tame(opts), kinds: kinds}
+	var err error
+	if c.arm, err = arm.NewClient("deed", "v1.0.0", c.Credential, c.Options); err == nil {
+		c.endpoint, err = url.Parse(c.arm.Endpoint())
+	}
+	if err != nil {
+		return nil, armid.Invalid("the Azure client options are unusable: %v", err)
+	}
+	return c, nil
+}
+
+// tame turns off what would sleep or write behind the caller's back.
+func tame(given *arm.ClientOptions) *arm.ClientOptions {
+	opts := *cmp.Or(given, &arm.ClientOptions{})
+	opts.DisableRPRegistration = true
+	opts.APIVersion = "" // No one version suits every service.
+
+	retry, theirs := &opts.Retry, opts.Retry
+	if retry.MaxRetryDelay <= 0 || retry.MaxRetryDelay > longestSleep {
+		retry.MaxRetryDelay = longestSleep
+	}
+	statuses := theirs.StatusCodes
+	if statuses == nil {
+		statuses = []int{408, 500, 502, 503, 504}
+	}
+	retry.ShouldRetry = func(resp *http.Response, err error) bool {
+		switch {
+		case err == nil && resp.StatusCode == http.StatusTooManyRequests:
+			return false
+		case theirs.ShouldRetry != nil:
+			return theirs.ShouldRetry(resp, err)
+		default:
+			return err != nil || slices.Contains(statuses, resp.StatusCode)
+		}
+	}
+	return &opts
+}
+
+// Kinds returns the kinds that the provider serves.
+func (c *Client) Kinds() []ownership.Kind { return kinds.Named(c.kinds...) }
+
+// Resolve validates a ref of one of the provider's kinds.
+func (c *Client) Resolve(ref ownership.Ref) (ownership.Ref, error) {
+	if err := c.serves(ref.Kind); err != nil {
+		return ref, err
+	}
+	return armid.Resolve(ref, c.Subscription)
+}
+
+func (c *Client) serves(kind string) error {
+	if !slices.Contains(c.kinds, kind) {
+		return armid.Invalid("this provider serves %s, not %q", strings.Join(c.kinds, " and "), kind)
+	}
+	return nil
+}
+
+// Root is the subscription's ARM ID.
+func (c *Client) Root() string { return "/subscriptions/" + c.Subscription }
+
+// Request is a request to ARM.
+type Request struct {
+	Method  string // Empty means GET.
+	Path    string
+	Version string
+	Filter  string
+	Header  http.Header
+	Body    any // Sent as JSON.
+}
+
+func (c *Client) url(r Request) string {
+	target := *c.endpoint
+	target.Path, target.RawPath = strings.TrimSuffix(target.Path, "/")+r.Path, ""
+	query := url.Values{"api-version": {r.Version}}
+	if r.Filter != "" {
+		query.Set("$filter", r.Filter)
+	}
+	target.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20")
+	return target.String()
+}
+
+// send returns the SDK's error for any status but 2xx, unclassified.
+func (c *Client) send(ctx context.Context, r Request, target string) (*http.Response, error) {
+	req, err := runtime.NewRequest(ctx, cmp.Or(r.Method, http.MethodGet), target)
+	if err != nil {
+		return nil, err
+	}
+	req.Raw().Header.Set("Accept", "application/json")
+	maps.Copy(req.Raw().Header, r.Header)
+	if r.Body != nil {
+		if err := runtime.MarshalAsJSON(req, r.Body); err != nil {
+			return nil, armid.Invalid("the input cannot be sent: %v", err)
+		}
+	}
+	resp, err := c.arm.Pipeline().Do(req)
+	if err == nil && resp.StatusCode/100 != 2 {
+		err = runtime.NewResponseError(resp)
+	}
+	return resp, err
+}
+
+// isOurs reports whether a link from a reply leads to the endpoint. The pipeline
+// would hand the token to any host.
+func (c *Client) isOurs(link string) bool {
+	target, err := url.Parse(link)
+	return err == nil && target.Scheme == c.endpoint.Scheme &&
+		strings.EqualFold(strings.TrimSuffix(target.Host, ":443"), strings.TrimSuffix(c.endpoint.Host, ":443"))
+}
+
+// Read decodes the answer to a request that changes nothing.
+func Read[T any](ctx context.Context, c *Client, r Request) (T, error) {
+	return readFrom[T](ctx, c, r, c.url(r))
+}
+
+func readFrom[T any](ctx context.Context, c *Client, r Request, target string) (value T, err error) {
+	resp, err := c.send(ctx, r, target) //nolint:bodyclose // The pipeline has read and closed it.
+	if err != nil {
+		return value, Classify(err)
+	}
+	return decode[T](resp)
+}
+
+// decode fails on an empty body, which the SDK takes for an empty object.
+func decode[T any](resp *http.Response) (value T, err error) {
+	body, err := runtime.Payload(resp)
+	if err == nil {
+		err = json.Unmarshal(body, &value)
+	}
+	if err != nil {
+		return value, fmt.Errorf("%w: %w", ErrIncomplete, err)
+	}
+	return value, nil
+}
+
+// ErrIncomplete is an answer that lacks what every real one has, so it proves nothing.
+var ErrIncomplete = errors.New("the answer from Azure is incomplete")
+
+// Reply is the answer to a write. Its Status is zero if there was none.
+type Reply struct {
+	Status   int
+	response *http.Response
+}
+
+// Write makes the call's request once, with no retry. So a refusal means that
+// nothing happened, and 200 from a PUT means that the resource was there before.
+// It returns ErrPending if Azure goes on working after it has answered.
+//
+// subject names the change, so that it is not begun again while it is running, and
+// so that its next try reports a failure that came after the answer.
+func (c *Client) Write(ctx context.Context, subject string, call func(context.Context) error) (Reply, error) {
+	if err := c.Follow(ctx, subject); err != nil {
+		return Reply{}, NotSent(err)
+	}
+	var resp *http.Response
+	err := call(policy.WithCaptureResponse(policy.WithRetryOptions(ctx, policy.RetryOptions{MaxRetries: -1}), &resp))
+	// The caller's own create may go on to poll. What a poll is answered says
+	// nothing about whether the write happened.
+	if resp != nil && resp.Request != nil && resp.Request.Method == http.MethodGet {
+		return Reply{}, err
+	}
+	if resp == nil {
+		return Reply{}, Classify(err)
+	}
+	reply := Reply{Status: resp.StatusCode, response: resp}
+	if err != nil {
+		return reply, Classify(err)
+	}
+	return reply, c.track(subject, resp)
+}
+
+// Call is a request as a call for [Client.Write].
+func (c *Client) Call(r Request) func(context.Context) error {
+	return func(ctx context.Context) error {
+		_, err := c.send(ctx, r, c.url(r)) //nolint:bodyclose // The pipeline has read and closed it.
+		return err
+	}
+}
+
+// Delete deletes the resource at an ARM ID.
+func (c *Client) Delete(ctx context.Context, id, version string) error {
+	_, err := c.Write(ctx, "delete "+id, c.Call(Request{Method: http.MethodDelete, Path: id, Version: version}))
+	return err
+}

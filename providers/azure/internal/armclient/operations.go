@@ -1,0 +1,154 @@
+package armclient
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/clouddeed/deed/ownership"
+)
+
+// mostOperations bounds the memory of long-running operations. Forgetting one
+// loses no safety, since reads decide: only the cause, should it fail.
+const mostOperations = 1024
+
+type operation struct {
+	link      string
+	hasStatus bool // The link gives a status document, not the write's own answer.
+}
+
+// operations remembers where to ask about each subject's last operation.
+type operations struct {
+	mu        sync.Mutex
+	bySubject map[string]operation
+}
+
+func (o *operations) put(subject string, op operation) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.bySubject == nil {
+		o.bySubject = map[string]operation{}
+	}
+	for other := range o.bySubject {
+		if len(o.bySubject) < mostOperations {
+			break
+		}
+		delete(o.bySubject, other)
+	}
+	o.bySubject[strings.ToLower(subject)] = op
+}
+
+func (o *operations) take(subject string) (operation, bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	subject = strings.ToLower(subject)
+	op, ok := o.bySubject[subject]
+	delete(o.bySubject, subject)
+	return op, ok
+}
+
+// track returns ErrPending for an answer that starts a long-running operation.
+// A Location alone does not: it also comes with a plain 201.
+func (c *Client) track(subject string, resp *http.Response) error {
+	status := resp.Header.Get("Azure-AsyncOperation")
+	if status == "" && resp.StatusCode != http.StatusAccepted {
+		return nil
+	}
+	if link := cmp.Or(status, resp.Header.Get("Location")); c.isOurs(link) {
+		c.operations.put(subject, operation{link: link, hasStatus: status != ""})
+	}
+	return Pending("Azure has accepted the change, and is working on it", retryAfter(resp))
+}
+
+// Follow asks once about the operation of a subject's last write, if that had one.
+// It returns ErrPending while it runs, and its failure one time.
+func (c *Client) Follow(ctx context.Context, subject string) error {
+	op, ok := c.operations.take(subject)
+	if !ok {
+		return nil
+	}
+	running, err := c.poll(ctx, op)
+	if running {
+		c.operations.put(subject, op)
+	}
+	return err
+}
+
+func (c *Client) poll(ctx context.Context, op operation) (mayBeRunning bool, err error) {
+	const stillRunning = "Azure is still working on an earlier change"
+	resp, err := c.send(ctx, Request{}, op.link) //nolint:bodyclose // The pipeline has read and closed it.
+	switch answer := answerOf(err); {
+	case answer.StatusCode == http.StatusNotFound || answer.ErrorCode == "AuthorizationFailed":
+		return false, nil // It cannot be followed, which must not hold up writes for good.
+	case err != nil && (answer.StatusCode == 0 || answer.StatusCode == http.StatusTooManyRequests):
+		return true, Classify(err)
+	case err != nil:
+		return false, fmt.Errorf("following an earlier try: %w", Classify(err))
+	case resp.StatusCode == http.StatusAccepted:
+		return true, Pending(stillRunning, retryAfter(resp))
+	case !op.hasStatus:
+		return false, nil
+	}
+	state, err := decode[struct {
+		Status string
+		Error  problem
+	}](resp)
+	switch strings.ToLower(state.Status) {
+	case "":
+		return false, cmp.Or(err, ErrIncomplete)
+	case "succeeded":
+		return false, nil
+	case "failed", "canceled":
+		cause := errors.New("an earlier try ended as " + state.Status + ": " + state.Error.Code + ": " + state.Error.Message)
+		e := classified(http.StatusConflict, state.Error, cause)
+		e.Message = cause.Error()
+		return false, e
+	default:
+		return true, Pending(stillRunning, retryAfter(resp))
+	}
+}
+
+// locks has a lock for each resource that is being written to.
+type locks struct {
+	mu   sync.Mutex
+	held map[string]chan struct{}
+}
+
+// Exclusively runs a write while no other of this Client's runs under the parent.
+// The core keeps apart only the writes to one child, not those to its siblings.
+func (c *Client) Exclusively(ctx context.Context, parent string, write func() error) error {
+	l, parent := &c.locks, strings.ToLower(parent)
+	released := make(chan struct{})
+	for holder := l.try(parent, released); holder != nil; holder = l.try(parent, released) {
+		select {
+		case <-holder:
+		case <-ctx.Done():
+			return fmt.Errorf("%w: %w", ownership.ErrRejected, ctx.Err())
+		}
+	}
+	defer func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		delete(l.held, parent)
+		close(released)
+	}()
+	return write()
+}
+
+// try takes the lock, or returns what to wait for.
+func (l *locks) try(key string, released chan struct{}) <-chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if holder, isHeld := l.held[key]; isHeld {
+		return holder
+	}
+	if l.held == nil {
+		l.held = map[string]chan struct{}{}
+	}
+	l.held[key] = released
+	return nil
+}

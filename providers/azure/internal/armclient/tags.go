@@ -1,0 +1,157 @@
+package armclient
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/azure/internal/armid"
+)
+
+const (
+	mostTags       = 50
+	mostTagsOfSome = 15 // Automation, CDN, DNS and a few more.
+)
+
+// FromSDK copies the SDK's tags. It never returns nil.
+func FromSDK(tags map[string]*string) ownership.Tags {
+	copied := make(ownership.Tags, len(tags))
+	for key, value := range tags {
+		copied[key] = Text(value)
+	}
+	return copied
+}
+
+// ToSDK copies tags for the SDK.
+func ToSDK(tags ownership.Tags) map[string]*string {
+	copied := make(map[string]*string, len(tags))
+	for key, value := range tags {
+		copied[key] = &value
+	}
+	return copied
+}
+
+// Text returns "" for nil.
+func Text(text *string) string {
+	if text == nil {
+		return ""
+	}
+	return *text
+}
+
+// CheckTags refuses tags that no Azure resource takes.
+func CheckTags(tags ownership.Tags) error {
+	if len(tags) > mostTags {
+		return fmt.Errorf("%w: it would have %d tags, and Azure allows %d", ownership.ErrTagsFull, len(tags), mostTags)
+	}
+	spelled := map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(tags)) {
+		switch other := spelled[strings.ToLower(key)]; {
+		case key == "" || utf8.RuneCountInString(key) > 512 || strings.ContainsAny(key, `<>%&\?/`) || strings.ContainsFunc(key, unicode.IsControl):
+			return armid.Invalid(`the tag key %q is not 1 to 512 characters without < > %% & \ ? /`, key)
+		case utf8.RuneCountInString(tags[key]) > 256:
+			return armid.Invalid("the value of the tag %q is longer than 256 characters", key)
+		case other != "":
+			return armid.Invalid("the tag keys %q and %q are one key to Azure", other, key)
+		}
+		spelled[strings.ToLower(key)] = key
+	}
+	return nil
+}
+
+// SetTag merges one tag through the Tags API. A PUT or PATCH on the resource
+// itself would replace all its tags.
+func (c *Client) SetTag(ctx context.Context, r ownership.Resource, key, value string) error {
+	_, overwrites := findTag(r.Tags, key)
+	if !overwrites && len(r.Tags) >= mostTags {
+		return fmt.Errorf("%w: it has %d tags", ownership.ErrTagsFull, len(r.Tags))
+	}
+	after, err := c.patchTag(ctx, r.Ref, "Merge", key, value)
+	if err != nil {
+		if !overwrites && len(r.Tags) >= mostTagsOfSome && saysTooManyTags(err) {
+			return reclassify(err, ownership.ErrTagsFull)
+		}
+		return err
+	}
+	if stored, _ := findTag(after, key); stored != value {
+		return fmt.Errorf("the tag %q was accepted, but is not in the answer", key)
+	}
+	return nil
+}
+
+// saysTooManyTags has only the text to go by: services share no code for it.
+func saysTooManyTags(err error) bool {
+	answer := answerOf(err)
+	text := strings.ToLower(answer.ErrorCode + " " + problemOf(answer).Message)
+	mentions := func(words string) bool { return strings.Contains(text, words) }
+	return answer.StatusCode == http.StatusBadRequest && mentions("tag") &&
+		slices.ContainsFunc([]string{"too many", "toomany", "tags count", "tag count", "number of"}, mentions)
+}
+
+// RemoveTag sends the tag's value too, and checks the answer, since Azure does not
+// say what a delete of another value does.
+func (c *Client) RemoveTag(ctx context.Context, r ownership.Resource, key string) error {
+	value, _ := findTag(r.Tags, key)
+	after, err := c.patchTag(ctx, r.Ref, "Delete", key, value)
+	if _, remains := findTag(after, key); remains {
+		return fmt.Errorf("%w: the tag %q has changed since it was read", ErrNotYet, key)
+	}
+	return err
+}
+
+type tagsBody struct {
+	Operation  string  `json:"operation"`
+	Properties *tagSet `json:"properties"`
+}
+
+type tagSet struct {
+	Tags ownership.Tags `json:"tags"`
+}
+
+// patchTag returns the tags as they are afterwards.
+func (c *Client) patchTag(ctx context.Context, ref ownership.Ref, operation, key, value string) (after ownership.Tags, err error) {
+	holder := armid.Holder(ref)
+	request := Request{
+		Method: http.MethodPatch, Path: holder + "/providers/Microsoft.Resources/tags/default", Version: ResourcesVersion,
+		Body: tagsBody{Operation: operation, Properties: &tagSet{Tags: ownership.Tags{key: value}}},
+	}
+	err = c.Exclusively(ctx, holder, func() error {
+		reply, err := c.Write(ctx, "tag "+holder, c.Call(request))
+		if err != nil {
+			return err
+		}
+		body, err := decode[tagsBody](reply.response)
+		if err != nil || body.Properties == nil {
+			return cmp.Or(err, ErrIncomplete)
+		}
+		after = body.Properties.Tags
+		return nil
+	})
+	return after, err
+}
+
+func findTag(tags ownership.Tags, key string) (string, bool) {
+	for spelled, value := range tags {
+		if strings.EqualFold(spelled, key) {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+// HasKeyPrefix reports whether any of the SDK's tags has a key that starts so.
+func HasKeyPrefix(tags map[string]*string, prefix string) bool {
+	for key := range tags {
+		if strings.HasPrefix(key, prefix) {
+			return true
+		}
+	}
+	return false
+}
