@@ -1,0 +1,123 @@
+package reflist
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/clouddeed/deed/internal/kinds"
+)
+
+// `aws --output text` starts each row with the name of its list in capitals, and
+// prints what is nested in a record as further rows.
+var label = regexp.MustCompile(`^[A-Z][A-Z0-9]{3,}$`)
+
+// recordLabels maps the lists of resources to what their own ARNs contain.
+var recordLabels = map[string]string{
+	"ROLE": ":role/", "ROLES": ":role/",
+	"POLICY": ":policy/", "POLICIES": ":policy/", "ATTACHEDPOLICIES": ":policy/",
+	"INSTANCEPROFILE": ":instance-profile/", "INSTANCEPROFILES": ":instance-profile/",
+	"OPENIDCONNECTPROVIDERLIST": ":oidc-provider/",
+	"SECURITYGROUPS":            ":security-group/",
+	"SECURITYGROUPRULES":        ":security-group-rule/",
+	"SUBNETS":                   ":subnet/",
+	"VPCS":                      ":vpc/",
+	"VOLUMES":                   ":volume/",
+	"ADDRESSES":                 ":elastic-ip/",
+	"NETWORKINTERFACES":         ":network-interface/",
+	"LAUNCHTEMPLATES":           ":launch-template/",
+	"LOADBALANCERS":             ":loadbalancer/",
+	"TARGETGROUPS":              ":targetgroup/",
+	"RESOURCETAGMAPPINGLIST":    ":", "TAGDESCRIPTIONS": ":",
+}
+
+// partLabels are the parts of those records that have other resources' ARNs,
+// beside a trust policy, whose labels are as many as its condition keys.
+var partLabels = []string{"TAGS", "PERMISSIONSBOUNDARY", "LOADBALANCERARNS", "IPRANGES", "IPV6RANGES", "USERIDGROUPPAIRS", "OPERATOR"}
+
+func isLabelled(rows []row) bool {
+	header, start := findHeader(rows)
+	return !header.namesRefs() && start < len(rows) && label.MatchString(rows[start].cell(0))
+}
+
+func (p *parser) readLabelled(rows []row) error {
+	var record string // The label of the record that is being read.
+	var inTrustPolicy, hasRole bool
+	for _, r := range rows {
+		name := r.cell(0)
+		arnPart, isRecord := recordLabels[name]
+		switch {
+		case name == "ROLES" && strings.HasPrefix(record, "INSTANCEPROFILE"):
+			if hasRole {
+				return errorAt(r.line, "a list of roles follows instance profiles, whose own roles look the same; give each a file of its own")
+			}
+			hasRole = true
+		case name == "SECURITYGROUPS" && record == "LOADBALANCERS" && !r.hasRef():
+		case isRecord:
+			record, inTrustPolicy, hasRole = name, false, false
+			if err := p.addLabelled(r, arnPart); err != nil {
+				return err
+			}
+		case name == "ASSUMEROLEPOLICYDOCUMENT" && record != "":
+			inTrustPolicy = true
+		case record == "" && label.MatchString(name) && len(r.cells) > 1,
+			r.hasRef() && !slices.Contains(partLabels, name) && (!inTrustPolicy || looksLikeRef(name)):
+			return errorAt(r.line, "the ARNs in rows of %s may be those of other resources; select each resource's own with --query, or add a header row", quote(name))
+		}
+	}
+	return nil
+}
+
+func (p *parser) addLabelled(r row, arnPart string) error {
+	own := slices.DeleteFunc(r.filled(), func(cell string) bool { return !looksLikeRef(cell) || !strings.Contains(cell, arnPart) })
+	switch len(own) {
+	case 1:
+		return p.add(r.line, own[0], "")
+	case 0:
+		return errorAt(r.line, "this row of %s has no ARN of its own, and an ID does not tell the account and region; write each as arn:aws:ec2:REGION:ACCOUNT:TYPE/ID", r.cell(0))
+	default:
+		return errorAt(r.line, "either %s or %s may be the resource's own ARN; select it with --query", quote(own[0]), quote(own[1]))
+	}
+}
+
+func hasOnlyRefs(rows []row) bool {
+	return !slices.ContainsFunc(rows, func(r row) bool {
+		return slices.ContainsFunc(r.cells, func(cell string) bool { return cell != "" && !looksLikeRef(cell) })
+	})
+}
+
+// pointsAt has the kinds whose records also have the ref of a resource of another kind.
+var pointsAt = map[string][]string{
+	kinds.Role:            {kinds.Policy, kinds.OIDCProvider},
+	kinds.InstanceProfile: {kinds.Role},
+	kinds.TargetGroup:     {kinds.LoadBalancer},
+	kinds.RoleAssignment:  {kinds.ResourceGroup, kinds.Identity, kinds.AzureResource},
+}
+
+// readRuns reads rows of nothing but refs. --query 'Roles[].Arn' prints a page of
+// results on each line, but --query 'Roles[].[Arn,Other]' prints a table, and only
+// short lines can be either.
+func (p *parser) readRuns(rows []row) error {
+	const widestTable = 4
+	width := len(rows[0].cells)
+	isTable := len(rows) > 1 && len(columnsWithRefs(rows)) > 1 && width <= widestTable &&
+		!slices.ContainsFunc(rows, func(r row) bool { return len(r.cells) != width })
+	for _, r := range rows {
+		before := len(p.list.Entries)
+		for _, cell := range r.filled() {
+			if err := p.add(r.line, cell, ""); err != nil {
+				return err
+			}
+		}
+		if added := p.list.Entries[before:]; isTable || len(added) <= widestTable && pointAtEachOther(added) {
+			return errorAt(r.line, "the refs here may be a list, or one resource and others that it names; put one on each line, or choose a column with --ref-column")
+		}
+	}
+	return nil
+}
+
+func pointAtEachOther(entries []Entry) bool {
+	return slices.ContainsFunc(entries, func(from Entry) bool {
+		return slices.ContainsFunc(entries, func(to Entry) bool { return slices.Contains(pointsAt[from.Ref.Kind], to.Ref.Kind) })
+	})
+}

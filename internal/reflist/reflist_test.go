@@ -1,0 +1,226 @@
+package reflist_test
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/clouddeed/deed/internal/reflist"
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/aws"
+	"github.com/clouddeed/deed/providers/azure"
+)
+
+const (
+	iam          = "arn:aws:iam::123456789012:"
+	elb          = "arn:aws:elasticloadbalancing:eu-west-1:123456789012:"
+	subscription = "/subscriptions/5ab5c417-0000-4000-8000-000000000001"
+	group        = subscription + "/resourceGroups/shop"
+)
+
+// expand keeps the cases short enough to read.
+var expand = strings.NewReplacer(
+	"$A", iam+"role/api", "$B", iam+"role/team/batch", "$C", iam+"role/a,b", "$X", iam+"role/stranger",
+	"$POLICY", iam+"policy/boundary", "$PROFILE", iam+"instance-profile/web",
+	"$LB", elb+"loadbalancer/app/web/50dc6c495c0c9188", "$TG", elb+"targetgroup/web/73e2d6bc24d8a067",
+	"$LISTENER", elb+"listener/app/web/50dc6c495c0c9188/f2f7dc8efc522ab2",
+	"$SG", "arn:aws:ec2:eu-west-1:123456789012:security-group/sg-0123456789abcdef0",
+	"$GROUP", group, "$ID", group+"/providers/Microsoft.ManagedIdentity/userAssignedIdentities/api",
+	"$VM", group+"/providers/Microsoft.Compute/virtualMachines/vm", "$DISK", group+"/providers/Microsoft.Compute/disks/os",
+	"$GRANT", group+"/providers/Microsoft.Authorization/roleAssignments/0f0f0f0f-0000-4000-8000-000000000009",
+	"$READER", subscription+"/providers/Microsoft.Authorization/roleDefinitions/acdd72a7-3385-48ef-bd42-f606fba81ae7",
+	"$1", "Role/shop/api", "$2", "Job//batch",
+).Replace
+
+func parse(text string) (ownership.Ref, error) {
+	if strings.HasPrefix(text, "/") {
+		return azure.ParseID(text)
+	}
+	return aws.ParseARN(text)
+}
+
+func read(text string, opts reflist.Options) (reflist.List, error) {
+	opts.Parse = parse
+	return reflist.Read("list", strings.NewReader(text), opts)
+}
+
+// summary is "ref=owner ref=owner", without the = where there is no owner.
+func summary(entries []reflist.Entry) string {
+	var parts []string
+	for _, entry := range entries {
+		parts = append(parts, strings.TrimSuffix(entry.Text+"="+entry.Owner, "="))
+	}
+	return strings.Join(parts, " ")
+}
+
+func inUTF16(text string, order binary.AppendByteOrder) string {
+	var data []byte
+	for _, unit := range utf16.Encode([]rune(text)) {
+		data = order.AppendUint16(data, unit)
+	}
+	return string(data)
+}
+
+// savedAs has the ways in which programs save the same text.
+var savedAs = map[string]func(string) string{
+	"plain":           func(s string) string { return s },
+	"BOM":             func(s string) string { return "\ufeff" + s },
+	"CRLF":            func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
+	"CR":              func(s string) string { return strings.ReplaceAll(s, "\n", "\r") },
+	"final line ends": func(s string) string { return s + "\n\n" },
+	"UTF-16LE": func(s string) string {
+		return inUTF16("\ufeff"+strings.ReplaceAll(s, "\n", "\r\n"), binary.LittleEndian)
+	},
+	"UTF-16BE":         func(s string) string { return inUTF16("\ufeff"+s, binary.BigEndian) },
+	"UTF-16 unlabeled": func(s string) string { return inUTF16(s, binary.LittleEndian) },
+}
+
+func TestEveryFormGivesTheSameAsACleanFile(t *testing.T) {
+	for name, c := range readable {
+		t.Run(name, func(t *testing.T) {
+			for way, save := range savedAs {
+				list, err := read(save(expand(c.text)), c.opts)
+				require.NoError(t, err, way)
+				assert.Equal(t, expand(c.want), summary(list.Entries), way)
+			}
+		})
+	}
+}
+
+func TestWhatIsInDoubtIsRefusedWithItsLineAndCause(t *testing.T) {
+	for name, c := range refused {
+		t.Run(name, func(t *testing.T) {
+			for way, save := range savedAs {
+				list, err := read(save(expand(c.text)), c.opts)
+				require.Error(t, err, "%s: read as %s", way, summary(list.Entries))
+				assert.Regexp(t, "^list, line "+c.want, err.Error(), way)
+				assert.Empty(t, list.Entries)
+			}
+		})
+	}
+}
+
+func TestWhatIsNotAListIsNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                  "empty",
+		" \n\n":             "empty",
+		"PK\x03\x04rest":    "save the sheet as CSV",
+		"\x1f\x8b\x08":      "gunzip",
+		"abc\n\x00":         "line 2: there is a NUL",
+		"\xff\xfea\x00b":    "cut short",
+		"\xff\xfea\x00arn:": "another encoding",
+	} {
+		_, err := read(text, reflist.Options{})
+		assert.ErrorContains(t, err, want, "%q", text)
+	}
+}
+
+func TestALegacyCodePageMattersOnlyInRefsAndOwners(t *testing.T) {
+	list, err := read(expand("arn;owner;ville\n$A;$1;Z\xfcrich"), reflist.Options{})
+	require.NoError(t, err)
+	assert.Equal(t, expand("$A=$1"), summary(list.Entries))
+
+	_, err = read(expand("arn;owner\n$A;Role/z\xfcrich/api"), reflist.Options{})
+	assert.ErrorContains(t, err, "line 2: the owner")
+}
+
+func TestEntriesAndSkippedLinesKnowTheirPlace(t *testing.T) {
+	list, err := read(expand("Fleet\n\narn,note\n$A,\"two\nlines\"\n$B,\nTotal,2"), reflist.Options{})
+	require.NoError(t, err)
+	assert.Equal(t, "list, line 4", list.Entries[0].Place())
+	assert.Equal(t, "list, line 6", list.Entries[1].Place())
+	assert.Equal(t, []int{1, 7}, list.Ignored)
+}
+
+func TestRepeatsAreDroppedInTheCaseThatTheCloudIgnores(t *testing.T) {
+	list, err := read(expand("$A\n$ID\n"+iam+"role/API\n$B\n")+strings.ToLower(expand("$ID")), reflist.Options{})
+	require.NoError(t, err)
+	unique, err := reflist.Unique(list.Entries)
+	require.NoError(t, err)
+	assert.Equal(t, expand("$A $ID $B"), summary(unique))
+}
+
+func TestOneRefWithTwoOwnersNamesBothLines(t *testing.T) {
+	list, err := read(expand("ref,owner\n$A,$1\n$B,$1\n$A,$2"), reflist.Options{})
+	require.NoError(t, err)
+	_, err = reflist.Unique(list.Entries)
+	assert.ErrorContains(t, err, expand("list, line 4: $A has the owner $2, but list, line 2 gives it $1"))
+}
+
+func TestAnOwnerIsTakenInFullOrAsItsClaimSpellsIt(t *testing.T) {
+	long := ownership.Owner{Kind: "Role", Namespace: "shop", Name: strings.Repeat("n", 250)}
+	for _, text := range []string{"Role/shop/" + long.Name, long.String()} {
+		owner, err := reflist.ParseOwner(text)
+		require.NoError(t, err)
+		assert.Equal(t, long.String(), owner)
+	}
+	for _, text := range []string{"", "api", "Role/api", "/shop/api", "Role/shop/", "a/b/c/d", "Role/shop/my api", "Role/shop/\x1b"} {
+		_, err := reflist.ParseOwner(text)
+		assert.Error(t, err, "%q", text)
+	}
+}
+
+func TestAFileOverTheLimitIsRefusedUnread(t *testing.T) {
+	file, err := os.Create(filepath.Join(t.TempDir(), "huge"))
+	require.NoError(t, err)
+	defer file.Close()
+	require.NoError(t, file.Truncate(reflist.MaxBytes+1))
+
+	_, err = reflist.Read("huge", file, reflist.Options{Parse: parse})
+	assert.ErrorContains(t, err, "larger than 256 MiB")
+	offset, err := file.Seek(0, io.SeekCurrent)
+	require.NoError(t, err)
+	assert.Zero(t, offset)
+}
+
+type endless struct{}
+
+func (endless) Read(p []byte) (int, error) { return len(p), nil }
+
+func TestAnEndlessStreamIsRefusedAtTheLimit(t *testing.T) {
+	_, err := reflist.Read("pipe", endless{}, reflist.Options{Parse: parse})
+	assert.ErrorContains(t, err, "larger than 256 MiB")
+}
+
+func TestMoreRefsThanTheLimitAreRefused(t *testing.T) {
+	anything := func(string) (ownership.Ref, error) { return ownership.Ref{}, nil }
+	_, err := reflist.Read("list", strings.NewReader(strings.Repeat("arn:a\n", reflist.MaxRefs+1)), reflist.Options{Parse: anything})
+	assert.ErrorContains(t, err, "line 1000001: the list has more than 1000000 refs")
+}
+
+func BenchmarkRead(b *testing.B) {
+	for _, form := range []struct{ name, start, row, end string }{
+		{"lines", "", "%s\n", ""},
+		{"one-line", "", "%s\t", "\n"},
+		{"csv", "Fleet\nName,ARN,Owner\n", "\"a, b\",%s,Role/shop/api\n", ""},
+		{"aws-text", "", "ROLES\t%s\t/\nASSUMEROLEPOLICYDOCUMENT\t2012-10-17\nPRINCIPAL\t$X\n", ""},
+		{"aws-json", `{"Roles":[`, `{"Path":"/","Arn":"%s","AssumeRolePolicyDocument":{"Principal":{"AWS":"$X"}}},` + "\n", `{"Arn":"$A"}]}`},
+	} {
+		for _, refs := range []int{10_000, 100_000} {
+			var text strings.Builder
+			text.WriteString(form.start)
+			for i := range refs {
+				fmt.Fprintf(&text, form.row, fmt.Sprintf("%srole/r%d", iam, i))
+			}
+			input := expand(text.String() + form.end)
+			b.Run(fmt.Sprintf("%s/%d", form.name, refs), func(b *testing.B) {
+				for b.Loop() {
+					list, err := read(input, reflist.Options{})
+					require.NoError(b, err)
+					unique, err := reflist.Unique(list.Entries)
+					require.NoError(b, err)
+					require.GreaterOrEqual(b, len(unique), refs)
+				}
+				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*refs), "ns/ref")
+			})
+		}
+	}
+}
