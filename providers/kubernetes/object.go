@@ -1,0 +1,152 @@
+package kubernetes
+
+import (
+	"errors"
+	"maps"
+	"strings"
+
+	"github.com/clouddeed/deed/internal/claim"
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/internal/rest"
+)
+
+// The managers in this provider's marks, for adoption policies and Options.IsOwnMark.
+const (
+	ManagerHelm           = "helm"
+	ManagerOwnerReference = "owner-reference"
+)
+
+// header is what all objects have in common.
+type header struct {
+	APIVersion string   `json:"apiVersion"`
+	Kind       string   `json:"kind"`
+	Metadata   metadata `json:"metadata"`
+}
+
+type metadata struct {
+	Name              string            `json:"name"`
+	Namespace         string            `json:"namespace"`
+	UID               string            `json:"uid"`
+	ResourceVersion   string            `json:"resourceVersion"`
+	DeletionTimestamp string            `json:"deletionTimestamp"`
+	Labels            map[string]string `json:"labels"`
+	Annotations       map[string]string `json:"annotations"`
+	OwnerReferences   []struct {
+		Kind string `json:"kind"`
+		Name string `json:"name"`
+	} `json:"ownerReferences"`
+}
+
+// live is Resource.Raw. Each write updates it, since the next may follow with no
+// read between, and needs the new resourceVersion.
+type live struct {
+	resourceVersion string
+	object          rest.Private
+}
+
+// Decode fills in an object of the caller's own type from a resource that this
+// provider returned, as json.Unmarshal does. It makes no call.
+func Decode(r ownership.Resource, into any) error {
+	state, err := liveOf(r)
+	if err != nil {
+		return err
+	}
+	return state.object.Decode(into)
+}
+
+func liveOf(r ownership.Resource) (*live, error) {
+	state, ok := r.Raw.(*live)
+	if !ok {
+		return nil, rest.Invalid("%s was not read by the Kubernetes provider", r.Ref)
+	}
+	return state, nil
+}
+
+// resource converts an object. It refuses anything less than a whole one, which
+// would otherwise pass for an object with no claim.
+func (p *Provider) resource(kind Resource, object rest.Private) (ownership.Resource, error) {
+	var h header
+	if object.Decode(&h) != nil || h.Metadata.Name == "" || h.Metadata.UID == "" || h.Metadata.ResourceVersion == "" {
+		return ownership.Resource{}, errors.New("the reply is not a Kubernetes object with a name, UID and resourceVersion")
+	}
+	meta := h.Metadata
+	ref := address{kind, meta.Namespace, meta.Name}.ref(p.cluster)
+	ref.UID = meta.UID
+	return ownership.Resource{
+		Ref:      ref,
+		Address:  ref.ID,
+		Tags:     meta.tags(),
+		Marks:    meta.marks(),
+		Deleting: meta.DeletionTimestamp != "",
+		Raw:      &live{resourceVersion: meta.ResourceVersion, object: object},
+	}, nil
+}
+
+// tags leaves out other annotations, since kubectl copies whole Secrets into one.
+func (m metadata) tags() ownership.Tags {
+	tags := ownership.Tags{}
+	maps.Copy(tags, m.Labels)
+	// The label beside a claim is only an index, and other controllers copy labels.
+	maps.DeleteFunc(tags, func(key, value string) bool { return isClaim(tagKey(key)) && value == "" })
+	for key, value := range m.Annotations {
+		if ownership.Reserved(key) {
+			tags[tagKey(key)] = value
+		}
+	}
+	return tags
+}
+
+func (m metadata) marks() []ownership.Mark {
+	const helmRelease, managedBy = "meta.helm.sh/release-name", "app.kubernetes.io/managed-by"
+	var marks []ownership.Mark
+	for _, owner := range m.OwnerReferences {
+		marks = append(marks, ownership.Mark{Manager: ManagerOwnerReference, Key: "ownerReferences", Value: owner.Kind + "/" + owner.Name})
+	}
+	if release, ok := m.Annotations[helmRelease]; ok {
+		marks = append(marks, ownership.Mark{Manager: ManagerHelm, Key: helmRelease, Value: release})
+	}
+	if tool := m.Labels[managedBy]; strings.EqualFold(tool, "Helm") {
+		marks = append(marks, ownership.Mark{Manager: ManagerHelm, Key: managedBy, Value: tool})
+	}
+	return marks
+}
+
+func isClaim(key string) bool {
+	_, _, ok := claim.ParseKey(key)
+	return ok
+}
+
+// keyEnding follows a tag key that ends in "-", as an installation's name may and
+// a Kubernetes key may not. No installation has a dot, so no two keys collide.
+const keyEnding = ".end"
+
+func objectKey(tagKey string) string {
+	if ownership.Reserved(tagKey) && strings.HasSuffix(tagKey, "-") {
+		return tagKey + keyEnding
+	}
+	return tagKey
+}
+
+func tagKey(objectKey string) string {
+	if strings.HasSuffix(objectKey, "-"+keyEnding) {
+		return strings.TrimSuffix(objectKey, keyEnding)
+	}
+	return objectKey
+}
+
+// Metadata returns the labels and annotations that hold tags on an object, for a
+// spec's Create callback and for the tags of Handle.CreateTags.
+func Metadata(tags ownership.Tags) (labels, annotations map[string]string) {
+	labels, annotations = map[string]string{}, map[string]string{}
+	for key, value := range tags {
+		if !ownership.Reserved(key) {
+			labels[key] = value
+			continue
+		}
+		annotations[objectKey(key)] = value
+		if isClaim(key) {
+			labels[objectKey(key)] = ""
+		}
+	}
+	return labels, annotations
+}

@@ -1,0 +1,214 @@
+package kubernetes
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/clouddeed/deed/internal/kinds"
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/internal/rest"
+)
+
+// Provider serves the objects of one cluster.
+type Provider struct {
+	cluster   string
+	client    *rest.Client
+	resources []Resource
+}
+
+var (
+	_ ownership.Provider = (*Provider)(nil)
+	_ ownership.Lister   = (*Provider)(nil)
+)
+
+// New returns the provider for a cluster. client is from client-go's
+// rest.HTTPClientFor, and host is the Host of the same rest.Config.
+//
+// cluster is the scope of its refs. It is hashed into claims, so choose a name
+// that stays, not an address, and the same in every installation that reaches the
+// cluster: under another name, their claims would count as copies.
+//
+// resources are those that List covers. They are also read in the version given
+// here, whatever a ref says, so that records outlive an API version. Objects of
+// any other resource can be made and deleted too.
+func New(cluster string, client *http.Client, host string, resources ...Resource) (*Provider, error) {
+	if cluster == "" {
+		return nil, rest.Invalid("the cluster needs a name")
+	}
+	for i, resource := range resources {
+		if err := resource.validate(); err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(resources[:i], func(r Resource) bool { return r.qualified() == resource.qualified() }) {
+			return nil, rest.Invalid("the resource %s is given twice", resource.qualified())
+		}
+	}
+	if host != "" && !strings.Contains(host, "://") {
+		host = "https://" + host // A rest.Config may have only host:port.
+	}
+	c, err := rest.New(client, host, nil)
+	if err != nil {
+		return nil, err
+	}
+	return &Provider{cluster: cluster, client: c, resources: slices.Clone(resources)}, nil
+}
+
+// Kinds implements [ownership.Provider].
+func (*Provider) Kinds() []ownership.Kind { return kinds.Named(KindObject) }
+
+// Resolve implements [ownership.Provider].
+func (p *Provider) Resolve(_ context.Context, ref ownership.Ref) (ownership.Ref, error) {
+	at, err := p.locate(ref)
+	if err != nil {
+		return ref, err
+	}
+	resolved := at.ref(ref.Scope)
+	resolved.UID = ref.UID
+	return rest.InScope(resolved, p.cluster)
+}
+
+// Get implements [ownership.Provider].
+func (p *Provider) Get(ctx context.Context, ref ownership.Ref) (ownership.Resource, error) {
+	at, err := p.locate(ref)
+	if err != nil {
+		return ownership.Resource{}, err
+	}
+	object, err := p.call(ctx, http.MethodGet, at, nil)
+	if err != nil {
+		return ownership.Resource{}, err
+	}
+	return p.resource(at.Resource, object)
+}
+
+// Create implements [ownership.Provider].
+func (p *Provider) Create(ctx context.Context, spec ownership.Spec, tags ownership.Tags) (ownership.Resource, error) {
+	if spec.Create != nil {
+		return rest.CreateByCallback(ctx, spec, tags)
+	}
+	at, err := p.locate(spec.Ref)
+	if err != nil {
+		return ownership.Resource{}, err
+	}
+	input, ok := spec.Input.(manifest)
+	if !ok {
+		return ownership.Resource{}, rest.Invalid("the spec is not from kubernetes.Object, and has no Create")
+	}
+	body, err := input.withTags(tags)
+	if err != nil {
+		return ownership.Resource{}, err
+	}
+	object, err := p.call(ctx, http.MethodPost, address{input.resource, at.namespace, ""}, body)
+	if err != nil {
+		return ownership.Resource{}, err
+	}
+	return p.resource(at.Resource, object)
+}
+
+// SetTag implements [ownership.Provider].
+func (p *Provider) SetTag(ctx context.Context, r ownership.Resource, key, value string) error {
+	labels, annotations := Metadata(ownership.Tags{key: value})
+	return p.patch(ctx, r, members(labels), members(annotations))
+}
+
+// RemoveTag implements [ownership.Provider].
+func (p *Provider) RemoveTag(ctx context.Context, r ownership.Resource, key string) error {
+	null := mergePatch{objectKey(key): nil}
+	if !ownership.Reserved(key) {
+		return p.patch(ctx, r, null, nil)
+	}
+	return p.patch(ctx, r, null, null)
+}
+
+// mergePatch changes a map of strings. A nil value removes its key.
+type mergePatch map[string]*string
+
+func members(values map[string]string) mergePatch {
+	patch := mergePatch{}
+	for key, value := range values {
+		patch[key] = &value
+	}
+	return patch
+}
+
+type preconditions struct {
+	UID             string `json:"uid"`
+	ResourceVersion string `json:"resourceVersion"`
+}
+
+func (p *Provider) patch(ctx context.Context, r ownership.Resource, labels, annotations mergePatch) error {
+	type change struct {
+		preconditions
+		Labels      mergePatch `json:"labels,omitempty"`
+		Annotations mergePatch `json:"annotations,omitempty"`
+	}
+	at, state, err := p.target(r)
+	if err != nil {
+		return err
+	}
+	body, _ := json.Marshal(map[string]change{"metadata": {preconditions{r.Ref.UID, state.resourceVersion}, labels, annotations}})
+	object, err := p.call(ctx, http.MethodPatch, at, body)
+	if err != nil {
+		return err
+	}
+	patched, err := p.resource(at.Resource, object)
+	if err != nil {
+		return err
+	}
+	*state = *patched.Raw.(*live)
+	return nil
+}
+
+// Delete implements [ownership.Provider]. It is pending while the object has
+// finalizers. Objects that name it in an ownerReference go with it.
+func (p *Provider) Delete(ctx context.Context, r ownership.Resource) error {
+	at, state, err := p.target(r)
+	if err != nil {
+		return err
+	}
+	body, _ := json.Marshal(struct {
+		Preconditions     preconditions `json:"preconditions"`
+		PropagationPolicy string        `json:"propagationPolicy"` // A Job's default would orphan its pods.
+	}{preconditions{r.Ref.UID, state.resourceVersion}, "Background"})
+	reply, err := p.call(ctx, http.MethodDelete, at, body)
+	if err != nil {
+		return err
+	}
+	if s, ok := statusOf(reply); ok && s.Status == "Success" {
+		return nil
+	}
+	left, err := p.resource(at.Resource, reply)
+	if err == nil && left.Deleting {
+		return fmt.Errorf("%w: the object is terminating", ownership.ErrPending)
+	}
+	return err
+}
+
+func (p *Provider) target(r ownership.Resource) (address, *live, error) {
+	state, err := liveOf(r)
+	if err != nil {
+		return address{}, nil, err
+	}
+	at, err := p.locate(r.Ref)
+	return at, state, err
+}
+
+func (p *Provider) call(ctx context.Context, method string, at address, body []byte) (rest.Private, error) {
+	path := at.collection()
+	if at.name != "" {
+		path += "/" + url.PathEscape(at.name)
+	}
+	return p.callPath(ctx, method, path, at, body)
+}
+
+func (p *Provider) callPath(ctx context.Context, method, path string, at address, body []byte) (rest.Private, error) {
+	reply, err := p.client.Do(ctx, method, path, body)
+	if err == nil && !reply.OK() {
+		err = classify(reply, at)
+	}
+	return reply.Body, err
+}
