@@ -87,7 +87,7 @@ func flatten(values map[string][]string, path []string, raw json.RawMessage) err
 	if err := json.Unmarshal(raw, &list); err != nil {
 		return err
 	}
-	name := fmt.Sprintf("%q", path)
+	name := strings.Join(path, "/")
 	if values[name] == nil {
 		values[name] = []string{}
 	}

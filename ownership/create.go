@@ -60,8 +60,11 @@ func (o *operation) validateSpec(spec Spec) error {
 		if Reserved(key) {
 			return invalid("the spec of %s has the tag %q, but keys that start with %q are reserved", o.asked, key, claim.Prefix)
 		}
-		mark := Mark{Manager: managerOf(key, spec.Tags[key]), Key: key, Value: spec.Tags[key]}
-		if mark.Manager != "" && !o.isOwnMark(mark) {
+	}
+	var future view
+	future.scan(&Resource{Tags: spec.Tags, Marks: spec.Marks}, o.isChild, o.manager.installation)
+	for _, mark := range future.marks {
+		if !o.isOwnMark(mark) {
 			return invalid("the spec of %s has a mark of %s, which would stop its delete; drop it, or declare it with Options.IsOwnMark", o.asked, mark)
 		}
 	}

@@ -44,6 +44,9 @@ type Spec struct {
 	Ref Ref
 	// Tags are the caller's own. A key that is [Reserved] is refused.
 	Tags Tags
+	// Marks are what [Resource.Marks] will show. Like marks among the tags, they
+	// are refused unless declared, since they would stop the resource's delete.
+	Marks []Mark
 	// Attributes are what the resource will have. Only the fake reads them.
 	Attributes Attributes
 	// Input is the SDK's own create input. Its tags are replaced by Tags.

@@ -124,6 +124,11 @@ func (a *attempt) intend(ctx context.Context, ref ownership.Ref) error {
 		next = a.newRecord(intended, ref)
 	}
 	next.Keep = next.Keep || a.opts.Keep
+	if *next.encode() == a.annotations[next.key] && a.holds() && ref.UID == "" {
+		// There is nothing to save, but a stale copy of an object that has since been
+		// finalized must not create anything.
+		return a.confirm(ctx)
+	}
 	return a.put(ctx, next)
 }
 

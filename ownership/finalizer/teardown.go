@@ -10,7 +10,8 @@ import (
 
 // Finalize deletes every recorded resource, in dependency order, and removes the
 // finalizer once nothing of the owner's remains. Call it when the object is being
-// deleted, until it returns nil; the object may then be gone, so write no status.
+// deleted or needs its resources no more, until it returns nil. The object may
+// then be gone, so write no status.
 //
 // What is not the owner's is left alone and holds nothing up: it is only in the
 // outcomes, which are worth an Event. Pass ownership.Keep to delete nothing. An

@@ -46,7 +46,8 @@ func (c *Cloud) Create(ctx context.Context, spec ownership.Spec, tags ownership.
 		if s, _ := c.live(ref); s != nil && ref.Name != "" {
 			return c.upsert(s, tags)
 		}
-		return c.read(c.insert(ownership.Resource{Ref: ref, Tags: tags, Attributes: spec.Attributes}, c.now).Ref, c.now)
+		made := c.insert(ownership.Resource{Ref: ref, Tags: tags, Marks: spec.Marks, Attributes: spec.Attributes}, c.now)
+		return c.read(made.Ref, c.now)
 	})
 }
 

@@ -1,0 +1,249 @@
+package finalizer_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/clouddeed/deed/adopt"
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/ownership/finalizer"
+	"github.com/clouddeed/deed/providers/fake"
+)
+
+func TestSpecEditedToAStrangersNameLeaksNothing(t *testing.T) {
+	c := newCluster(t)
+	c.create(role)
+	strangers := c.Put(ownership.Resource{Ref: renamed})
+
+	_, err := c.orCreate(renamed)
+	assert.ErrorIs(t, err, ownership.ErrNotOwned)
+	assert.Equal(t, reasons{"Deleted"}, c.finalize())
+	assert.Len(t, c.Writes(), 1)
+	assert.Equal(t, strangers, c.Resources()[0].Ref)
+}
+
+func TestRenamedResourceStaysRecordedUntilDeletedOrReleased(t *testing.T) {
+	for name, test := range map[string]struct {
+		drop func(*finalizer.Finalizer) error
+		left int
+	}{
+		"pruned": {func(f *finalizer.Finalizer) error {
+			_, err := f.Prune(t.Context(), []ownership.Ref{renamed})
+			return err
+		}, 1},
+		"deleted":  {func(f *finalizer.Finalizer) error { _, err := f.SafeDelete(t.Context(), role); return err }, 1},
+		"released": {func(f *finalizer.Finalizer) error { _, err := f.Release(t.Context(), role); return err }, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t)
+			c.create(role)
+			stale := c.object.copy()
+			wanted := c.create(renamed)
+
+			require.ErrorIs(t, test.drop(c.reconcileFrom(stale)), errConflict)
+			c.Inject(fake.Fault{Err: errLost, Times: 1})
+			require.ErrorIs(t, test.drop(c.reconcile()), errLost)
+			require.Len(t, c.records(), 2)
+
+			require.NoError(t, test.drop(c.reconcile()))
+			assert.Equal(t, []finalizer.Record{{Ref: wanted, Confirmed: true}}, c.records())
+			assert.Len(t, c.Resources(), test.left)
+			assert.Contains(t, c.object.finalizers, "example.com/cloud")
+		})
+	}
+}
+
+func TestPruneDeletesNothingIfAWantedRefIsBad(t *testing.T) {
+	c := newCluster(t)
+	c.create(role)
+	_, err := c.reconcile().Prune(c.ctx, []ownership.Ref{{}})
+	assert.ErrorIs(t, err, ownership.ErrInvalid)
+	assert.Empty(t, c.Calls())
+}
+
+func TestRetainSetJustBeforeTheDeleteIsHonoured(t *testing.T) {
+	c := newCluster(t)
+	c.create(role)
+	beforeRetain := c.object.copy()
+	c.object.version++
+
+	_, err := c.reconcileFrom(beforeRetain).Finalize(c.ctx)
+	assert.ErrorIs(t, err, errConflict)
+	assert.Empty(t, c.Calls())
+	assert.Equal(t, reasons{"Kept"}, c.finalize(ownership.Keep()))
+	assert.Len(t, c.Resources(), 1)
+}
+
+func TestKeepHoldsWhereNoClaimCanSaySo(t *testing.T) {
+	c := newCluster(t)
+	evidence := ownership.Tags{"made-for": "api"}
+	manager, err := ownership.New("prod", &ownership.Options{Evidence: func(ownership.Owner) ownership.Tags { return evidence }}, c.Cloud)
+	require.NoError(t, err)
+	c.owner = manager.For(api)
+	c.Put(ownership.Resource{Ref: role, Tags: evidence})
+	c.Inject(fake.Fault{Method: fake.SetTag, Err: ownership.ErrDenied})
+
+	c.create(role, ownership.Keep())
+	result, err := c.orCreate(role)
+	assert.Equal(t, "BackfillPending", finalizer.StatusOf(result, err).Reason)
+	assert.Zero(t, c.patches)
+	assert.Equal(t, reasons{"Kept"}, c.finalize())
+}
+
+func TestPartialTeardownResumesAfterARestart(t *testing.T) {
+	c := newCluster(t)
+	made := c.create(group)
+	c.create(balancer)
+	c.Block(group, ownership.Blocker{Text: "interface eni-1"})
+
+	_, err := c.reconcile().Finalize(c.ctx)
+	status := finalizer.StatusOf(ownership.Result{}, err)
+	assert.Equal(t, "Blocked", status.Reason)
+	assert.Contains(t, status.Message, "eni-1")
+	assert.Equal(t, []finalizer.Record{{Ref: made, Confirmed: true}}, c.records())
+	assert.Contains(t, c.object.finalizers, name)
+
+	c.restart("prod")
+	c.Block(group)
+	assert.Equal(t, reasons{"Deleted"}, c.finalize())
+	assert.Empty(t, c.Resources())
+}
+
+func TestAbandonNeedsNoCloudAndReturnsWhatItLeft(t *testing.T) {
+	c := newCluster(t)
+	made := c.create(role)
+	c.Inject(fake.Fault{Err: ownership.ErrDenied})
+	_, err := c.reconcile().Finalize(c.ctx)
+	assert.Equal(t, "Denied", finalizer.StatusOf(ownership.Result{}, err).Reason)
+	c.ClearCalls()
+
+	left, err := c.reconcile().Abandon(c.ctx)
+	require.NoError(t, err)
+	assert.Equal(t, []finalizer.Record{{Ref: made, Confirmed: true}}, left)
+	assert.Empty(t, c.finalize(), "an abandoned object is not torn down after all")
+	assert.Empty(t, c.Calls())
+}
+
+func TestDamagedRecordIsNamedAndGrantsNothing(t *testing.T) {
+	for problem, edit := range map[string]func(string) string{
+		"has been edited":       func(text string) string { return strings.Replace(text, `"name":"api"`, `"name":"api-2"`, 1) },
+		"is not the JSON":       func(text string) string { return text[:20] },
+		"needs a later release": func(text string) string { return strings.Replace(text, `"v":1`, `"v":2`, 1) },
+	} {
+		t.Run(problem, func(t *testing.T) {
+			c := newCluster(t)
+			c.create(role)
+			var key string
+			for key = range c.object.annotations {
+				c.object.annotations[key] = edit(c.object.annotations[key])
+			}
+			c.Put(ownership.Resource{Ref: renamed})
+			c.create(group)
+
+			_, claimErr := c.orCreate(role)
+			_, finalizeErr := c.reconcile().Finalize(c.ctx)
+			for _, err := range []error{claimErr, finalizeErr} {
+				assert.ErrorIs(t, err, finalizer.ErrDamagedRecord)
+				assert.ErrorContains(t, err, key)
+				assert.ErrorContains(t, err, problem)
+			}
+			assert.Len(t, c.Resources(), 2, "only the sound record's resource goes")
+			assert.Contains(t, c.object.finalizers, name)
+
+			left, err := c.reconcile().Abandon(c.ctx)
+			require.NoError(t, err)
+			assert.Equal(t, []finalizer.Record{{Damaged: c.object.annotations[key]}}, left)
+		})
+	}
+}
+
+func TestRecordCopiedFromAnotherObjectGrantsNothing(t *testing.T) {
+	c := newCluster(t)
+	c.create(role)
+	victim := c.object.copy()
+
+	c.owner = c.owner.Manager().For(ownership.Owner{Kind: api.Kind, Namespace: "tenant", Name: api.Name})
+	assert.Equal(t, reasons{"OwnedByOther"}, c.finalize())
+	assert.Empty(t, c.Writes())
+
+	c.object, c.Cloud = victim, fake.New(&fake.Options{Scope: "another account"})
+	c.restart("rehearsal")
+	assert.Equal(t, reasons{"WrongScope"}, c.finalize())
+}
+
+func TestOwnRecordInAnotherScopeHoldsTheFinalizer(t *testing.T) {
+	c := newCluster(t)
+	c.create(role)
+	c.Cloud = fake.New(&fake.Options{Scope: "another account"})
+	c.restart("prod")
+
+	_, err := c.reconcile().Finalize(c.ctx)
+	assert.ErrorIs(t, err, ownership.ErrWrongScope)
+	assert.Contains(t, c.object.finalizers, name)
+}
+
+func TestTwoControllersOnOneObjectKeepToTheirOwnRecords(t *testing.T) {
+	c := newCluster(t)
+	c.create(role)
+	other := finalizer.New("example.com/other", c.owner, c.object.copy(), c.object.patch)
+	_, err := adopt.OrCreate(c.ctx, other, ownership.Spec{Ref: group}, adopt.Never())
+	require.NoError(t, err)
+
+	assert.Equal(t, reasons{"Deleted"}, c.finalize())
+	assert.Len(t, c.object.annotations, 1)
+	assert.Equal(t, group.Name, c.Resources()[0].Ref.Name)
+}
+
+func TestCheckReportsWhatBecameOfAResource(t *testing.T) {
+	for want, happen := range map[ownership.Reason]func(*cluster){
+		"Owned":    func(*cluster) {},
+		"NotFound": func(c *cluster) { c.Remove(role) },
+		"Replaced": func(c *cluster) { c.Put(ownership.Resource{Ref: role}) },
+		"MarkLost": func(c *cluster) { c.SetTags(role, nil) },
+		"Contested": func(c *cluster) {
+			r, _ := c.Lookup(role)
+			r.Tags["deed-by-other"] = r.Tags["deed-by-prod"]
+			c.SetTags(role, r.Tags)
+		},
+	} {
+		c := newCluster(t)
+		c.create(role)
+		happen(c)
+
+		outcomes, err := c.reconcile().Check(c.ctx)
+		assert.Equal(t, want, outcomes[0].Reason)
+		assert.Equal(t, string(want), finalizer.StatusOf(ownership.Result{}, err).Reason)
+		assert.Len(t, c.Calls(), 1)
+		assert.Zero(t, c.patches)
+	}
+}
+
+func TestStatusOf(t *testing.T) {
+	because := func(reason ownership.Reason) error { return &ownership.Error{Reason: reason} }
+	for _, test := range []struct {
+		err            error
+		status, reason string
+		wait           time.Duration // Zero for a failure, which is returned instead.
+	}{
+		{because("Settling"), "Unknown", "Settling", 5 * time.Second},
+		{because("Throttled"), "Unknown", "Throttled", 15 * time.Second},
+		{because("Protected"), "False", "Protected", 30 * time.Second},
+		{because("OwnedByOther"), "False", "OwnedByOther", time.Minute},
+		{because("Invalid"), "False", "Invalid", time.Minute},
+		{because("Denied"), "False", "Denied", 0},
+		{errors.Join(because("Unmarked"), because("Deleting")), "False", "Deleting", 5 * time.Second},
+		{errors.Join(because("Blocked"), errConflict), "False", "Failed", 0},
+		{errors.New(strings.Repeat("é\n", 2000)), "False", "Failed", 0},
+	} {
+		got := finalizer.StatusOf(ownership.Result{}, test.err)
+		assert.Equal(t, []any{test.status, test.reason, test.wait}, []any{got.Status, got.Reason, got.RequeueAfter})
+		assert.Equal(t, test.wait == 0, got.Err != nil)
+		assert.LessOrEqual(t, len(got.Message), 1000)
+		assert.NotContains(t, got.Message, "\n")
+	}
+}
