@@ -50,16 +50,21 @@ var (
 	regionPattern    = regexp.MustCompile(`^[a-z]+(-[a-z]+)+-[0-9]+$`)
 )
 
+func checkPartition(partition string) error {
+	if !partitionPattern.MatchString(partition) {
+		return fmt.Errorf("%q is not a partition, such as aws or aws-cn", partition)
+	}
+	return nil
+}
+
 func (s Scope) validate() error {
 	switch {
-	case !partitionPattern.MatchString(s.Partition):
-		return fmt.Errorf("%q is not a partition, such as aws or aws-cn", s.Partition)
 	case !accountPattern.MatchString(s.Account):
 		return fmt.Errorf("the account %q is not 12 digits", s.Account)
 	case s.Region != "" && !regionPattern.MatchString(s.Region):
 		return fmt.Errorf("%q is not a region, such as us-east-1", s.Region)
 	}
-	return nil
+	return checkPartition(s.Partition)
 }
 
 // Option adjusts a provider of awsiam, awsec2 or awselb.

@@ -49,17 +49,10 @@ func Invalid(format string, args ...any) error {
 
 // ReadError classifies the error of a call that changes nothing. Nil stays nil.
 func ReadError(err error, codes Codes) error {
-	var watched *watchedError
-	switch {
-	case err == nil:
+	if err == nil {
 		return nil
-	case errors.As(err, &smithy.InvalidParamsError{}):
-		return classified(ownership.ErrInvalid, err)
-	case errors.As(err, &watched) && !watched.sent:
-		// A code in it is from the source of the credentials, not about the resource.
-		codes = nil
 	}
-	return classified(refusal(err, codes), err)
+	return classified(sentinelOf(err, codes), err)
 }
 
 // WriteError classifies the error of a call that changes something, or of a
@@ -80,21 +73,34 @@ func WriteError(err error, codes Codes) error {
 		return ReadError(err, codes)
 	case watched.mayHaveLanded:
 		return err
-	case refusal(err, codes) == nil && !errors.As(err, &smithy.InvalidParamsError{}):
-		return classified(ownership.ErrRejected, err)
 	default:
-		return ReadError(err, codes)
+		return classified(cmp.Or(sentinelOf(err, codes), ownership.ErrRejected), err)
 	}
 }
 
 // HasCode reports whether the service answered a call's last attempt with one
-// of the codes. A delete that ends in "absent" is done, whichever attempt did it.
+// of the codes.
 func HasCode(err error, codes ...string) bool {
-	if watched := (*watchedError)(nil); errors.As(err, &watched) && !watched.sent {
-		return false
-	}
 	var api smithy.APIError
-	return errors.As(err, &api) && slices.Contains(codes, api.ErrorCode())
+	return !neverSent(err) && errors.As(err, &api) && slices.Contains(codes, api.ErrorCode())
+}
+
+// neverSent reports a call that failed before its first attempt. A code in its
+// error is from the source of the credentials, and not about the resource.
+func neverSent(err error) bool {
+	var watched *watchedError
+	return errors.As(err, &watched) && !watched.sent
+}
+
+func sentinelOf(err error, codes Codes) error {
+	switch {
+	case errors.As(err, &smithy.InvalidParamsError{}):
+		return ownership.ErrInvalid
+	case neverSent(err):
+		return refusal(err, nil)
+	default:
+		return refusal(err, codes)
+	}
 }
 
 // refusal returns the sentinel for an answer by which an attempt was turned

@@ -1,0 +1,63 @@
+// Package policytest holds the generated IAM policy to what the providers really
+// call, and runs it through an evaluator that is not ours.
+package policytest
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/clouddeed/deed/internal/mototest"
+	"github.com/clouddeed/deed/providers/aws"
+)
+
+// Actions returns, in order, the actions that the policy for some kinds allows,
+// such as "iam:GetRole".
+func Actions(tb testing.TB, kinds ...string) []string {
+	tb.Helper()
+	documents, err := aws.Policies("any", &aws.PolicyOptions{Kinds: kinds})
+	require.NoError(tb, err)
+	var actions []string
+	for _, text := range documents {
+		var document struct {
+			Statement []struct {
+				Effect string
+				Action []string
+			}
+		}
+		require.NoError(tb, json.Unmarshal(text, &document))
+		for _, statement := range document.Statement {
+			if statement.Effect == "Allow" {
+				actions = append(actions, statement.Action...)
+			}
+		}
+	}
+	slices.Sort(actions)
+	return slices.Compact(actions)
+}
+
+// Covers checks that the policy for some kinds has the action of every request.
+func Covers(tb testing.TB, requests []mototest.Request, kinds ...string) {
+	tb.Helper()
+	require.NotEmpty(tb, requests, "there are no requests to check the policy against")
+	allowed := append(Actions(tb, kinds...), "sts:GetCallerIdentity") // That one needs no permission.
+	var missing []string
+	for _, r := range requests {
+		if action := ActionOf(r); !slices.Contains(allowed, action) && !slices.Contains(missing, action) {
+			missing = append(missing, action)
+		}
+	}
+	assert.Empty(tb, missing, "the policy for %v lacks actions that were called", kinds)
+}
+
+// ActionOf returns a request's action as a policy names it.
+func ActionOf(r mototest.Request) string {
+	if strings.HasPrefix(r.Service, "elb") {
+		return "elasticloadbalancing:" + r.Action
+	}
+	return r.String()
+}

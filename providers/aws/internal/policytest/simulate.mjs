@@ -1,0 +1,30 @@
+// Reads one simulation a line, and prints a JSON list of whether each is allowed.
+import { createInterface } from 'node:readline'
+import { runSimulation } from '@cloud-copilot/iam-simulate'
+
+const allowed = []
+for await (const line of createInterface({ input: process.stdin })) {
+  // The evaluator's data says that only a load balancer can be tagged. So a target
+  // group is renamed to one, in the request and in the policies alike.
+  const isTagging = /^elasticloadbalancing:(Add|Remove)Tags$/.test(JSON.parse(line).action)
+  const text = isTagging ? line.replaceAll(':targetgroup/', ':loadbalancer/targetgroup-') : line
+  const { action, resource, context, tagKeys, policies } = JSON.parse(text)
+  const [, partition = 'aws', , , account] = resource.split(':')
+  const accountId = account || '123456789012'
+  const response = await runSimulation({
+    identityPolicies: policies.map((policy, i) => ({ name: `policy-${i}`, policy })),
+    serviceControlPolicies: [],
+    resourceControlPolicies: [],
+    request: {
+      action,
+      principal: `arn:${partition}:iam::${accountId}:role/operator`,
+      resource: { accountId, resource },
+      contextVariables: tagKeys ? { ...context, 'aws:TagKeys': tagKeys } : context,
+    },
+  }, {})
+  if (response.resultType === 'error') {
+    throw new Error(`${action} on ${resource}: ${JSON.stringify(response.errors)}`)
+  }
+  allowed.push(response.overallResult === 'Allowed')
+}
+console.log(JSON.stringify(allowed))

@@ -1,0 +1,140 @@
+package aws
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/clouddeed/deed/internal/claim"
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/aws/internal/iamname"
+)
+
+// PolicyOptions says what an installation may do. With the zero value it may
+// create, list, keep, offer, release and delete its own resources of every kind.
+type PolicyOptions struct {
+	// Kinds are the kinds that it manages. None means all.
+	Kinds []string
+	// Partition is "aws" if empty.
+	Partition string
+
+	// Adopt lets it claim what exists, as Adopt and Tag do. A policy cannot ask
+	// whether anyone else has a claim, so then only deed refuses what is another's.
+	Adopt bool
+	// AcceptFrom are installations whose offers it may accept.
+	AcceptFrom []string
+	// TakeOverFrom are dead installations whose resources it may take.
+	TakeOverFrom []string
+
+	// IAMPath confines its writes to the roles, policies and instance profiles
+	// under a path, such as "/shop/". IAM cannot tell tagging on create from other
+	// tagging, so this is what keeps a rogue caller from claiming any of them.
+	IAMPath string
+	// TagKeys are the keys of its own tags, which may end in *. If there are none,
+	// a long list of patterns allows the usual keys that do not start with "dee".
+	TagKeys []string
+	// RulesInAnyGroup lets it add and revoke rules in security groups that it does
+	// not own. AWS ignores a rule's tags, so it can then revoke anyone's rule.
+	RulesInAnyGroup bool
+}
+
+const (
+	maxPolicySize = 6144 // Of a managed policy, without white space.
+	maxPolicies   = 10   // Attached to one role, by the default quota.
+)
+
+// Policies returns the least-privilege IAM policy of an installation, as JSON
+// documents that each fit in a managed policy. Attach them all. opts may be nil.
+// Its error matches [ownership.ErrInvalid].
+//
+// Under it, AWS refuses to delete a resource that lacks the installation's owned,
+// delete claim or has [ownership.ProtectTag], to take apart one that it does not
+// own, and to write or remove another installation's key. These are explicit
+// denials, so they hold whatever else the principal is allowed.
+func Policies(installation string, opts *PolicyOptions) ([]json.RawMessage, error) {
+	o := *cmp.Or(opts, &PolicyOptions{})
+	o.Partition, o.IAMPath = cmp.Or(o.Partition, "aws"), cmp.Or(o.IAMPath, "/")
+	if len(o.Kinds) == 0 {
+		o.Kinds = Kinds()
+	}
+	o.Kinds, o.AcceptFrom, o.TakeOverFrom = sortedSet(o.Kinds), sortedSet(o.AcceptFrom), sortedSet(o.TakeOverFrom)
+	if err := o.validate(installation); err != nil {
+		return nil, fmt.Errorf("%w: %w", ownership.ErrInvalid, err)
+	}
+	return pack(generator{o, installation}.statements())
+}
+
+var tagKeyPattern = regexp.MustCompile(`^([\pL\pZ\pN_.:/=+@-]{1,128})(\*?)$`)
+
+func (o PolicyOptions) validate(installation string) error {
+	others := slices.Concat(o.AcceptFrom, o.TakeOverFrom)
+	for _, name := range append(others, installation) {
+		if !claim.ValidInstallation(name) {
+			return fmt.Errorf("the installation %q is not 1 to 40 characters of a-z, 0-9 and -", name)
+		}
+	}
+	if slices.Contains(others, installation) {
+		return fmt.Errorf("installation %q cannot accept or take over from itself", installation)
+	}
+	for _, kind := range o.Kinds {
+		if _, ok := permissionsOf[kind]; !ok {
+			return fmt.Errorf("%q is not a kind; the AWS kinds are %s", kind, strings.Join(Kinds(), ", "))
+		}
+	}
+	for _, key := range o.TagKeys {
+		match := tagKeyPattern.FindStringSubmatch(key)
+		if match == nil {
+			return fmt.Errorf("%q is not a tag key, or the start of one and *", key)
+		}
+		if claim.Reserved(key) || match[2] == "*" && strings.HasPrefix(claim.Prefix, strings.ToLower(match[1])) {
+			return fmt.Errorf("the tag key %q would match keys that start with %q, which are reserved", key, claim.Prefix)
+		}
+	}
+	if strings.Contains(o.IAMPath, "$") {
+		return fmt.Errorf("the path %q has a $, which starts a variable in a policy", o.IAMPath)
+	}
+	return cmp.Or(checkPartition(o.Partition), iamname.CheckPath(o.IAMPath))
+}
+
+type document struct {
+	Version   string
+	Statement []statement
+}
+
+type statement struct {
+	Sid       string
+	Effect    string
+	Action    []string
+	Resource  []string
+	Condition map[string]map[string][]string `json:",omitempty"`
+}
+
+// pack fills documents with the statements, in order.
+func pack(statements []statement) ([]json.RawMessage, error) {
+	var documents []json.RawMessage
+	for len(statements) > 0 {
+		var fitting json.RawMessage
+		count := 0
+		for ; count < len(statements); count++ {
+			text, err := json.Marshal(document{"2012-10-17", statements[:count+1]})
+			if err != nil {
+				return nil, err
+			}
+			if len(text) > maxPolicySize {
+				break
+			}
+			fitting = text
+		}
+		if count == 0 || len(documents) == maxPolicies {
+			return nil, fmt.Errorf("%w: the policy does not fit in %d documents of %d characters; name fewer installations or tag keys",
+				ownership.ErrInvalid, maxPolicies, maxPolicySize)
+		}
+		documents, statements = append(documents, fitting), statements[count:]
+	}
+	return documents, nil
+}
+
+func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
