@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-func init() { emulations = append(emulations, foldIAMNames, guardIAMDeletes, limitIAMTags) }
+func init() { emulations = append(emulations, foldIAMNames, guardIAMDeletes, listBoundaries, limitIAMTags) }
 
 const maxIAMTags = 50
 
@@ -72,6 +72,26 @@ func guardIAMDeletes(a *Account) {
 			return response
 		}
 		return next(r)
+	})
+}
+
+// listBoundaries counts a role among a policy's users if the policy is its
+// permissions boundary.
+func listBoundaries(a *Account) {
+	a.emulate("iam:ListEntitiesForPolicy", func(r Request, next Handler) Response {
+		response := next(r)
+		root := parse(response)
+		users := root.first("ListEntitiesForPolicyResult", "PolicyRoles")
+		if users == nil || r.Params.Get("PolicyUsageFilter") == "PermissionsPolicy" {
+			return response
+		}
+		roles := parse(next(r.Other("GetAccountAuthorizationDetails", "Filter.member.1", "Role")))
+		for _, role := range roles.all("GetAccountAuthorizationDetailsResult", "RoleDetailList", "member") {
+			if role.text("PermissionsBoundary", "PermissionsBoundaryArn") == r.Params.Get("PolicyArn") {
+				users.Children = append(users.Children, role)
+			}
+		}
+		return root.response()
 	})
 }
 

@@ -87,14 +87,16 @@ func trusts(document, arn string) bool {
 	var policy struct {
 		Statement oneOrMany[struct {
 			Effect    string
-			Principal struct{ Federated oneOrMany[string] }
+			Principal json.RawMessage // It may be "*".
 		}]
 	}
 	if json.Unmarshal([]byte(document), &policy) != nil {
 		return strings.Contains(strings.ToLower(strings.ReplaceAll(document, `\/`, "/")), strings.ToLower(arn))
 	}
 	for _, statement := range policy.Statement {
-		isNamed := slices.ContainsFunc(statement.Principal.Federated, func(p string) bool { return strings.EqualFold(p, arn) })
+		var principal struct{ Federated oneOrMany[string] }
+		_ = json.Unmarshal(statement.Principal, &principal) // Any other shape names no provider.
+		isNamed := slices.ContainsFunc(principal.Federated, func(p string) bool { return strings.EqualFold(p, arn) })
 		if isNamed && statement.Effect != "Deny" {
 			return true
 		}

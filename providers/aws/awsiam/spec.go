@@ -26,6 +26,7 @@ func Role(input *iam.CreateRoleInput) ownership.Spec {
 	spec := newSpec(aws.KindRole, input, sdk.ToString(input.RoleName), input.Path, input.Tags)
 	spec.Err = cmp.Or(spec.Err, checkDocument("AssumeRolePolicyDocument", input.AssumeRolePolicyDocument))
 	spec.Attributes = ownership.Attributes{ownership.AttrTrustPolicy: sdk.ToString(input.AssumeRolePolicyDocument)}
+	spec.Marks = roleMarks(spec.Ref.Name, sdk.ToString(input.Path))
 	return spec
 }
 
@@ -51,7 +52,9 @@ func InstanceProfile(input *iam.CreateInstanceProfileInput) ownership.Spec {
 	if input == nil {
 		return nilInput(aws.KindInstanceProfile)
 	}
-	return newSpec(aws.KindInstanceProfile, input, sdk.ToString(input.InstanceProfileName), input.Path, input.Tags)
+	spec := newSpec(aws.KindInstanceProfile, input, sdk.ToString(input.InstanceProfileName), input.Path, input.Tags)
+	spec.Marks = profileMarks(sdk.ToString(input.Path))
+	return spec
 }
 
 // OIDCProvider returns the spec of an OpenID Connect provider.

@@ -1,0 +1,133 @@
+package awsiam_test
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"os"
+	"testing"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/stretchr/testify/require"
+
+	"github.com/clouddeed/deed/internal/faulttest"
+	"github.com/clouddeed/deed/internal/mototest"
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/aws"
+	"github.com/clouddeed/deed/providers/aws/awsiam"
+	"github.com/clouddeed/deed/providers/aws/internal/policytest"
+	"github.com/clouddeed/deed/providers/providertest"
+)
+
+func harness(kind string, cfg, outside sdk.Config) providertest.Harness {
+	h := providertest.Harness{
+		Provider:   awsiam.New(cfg),
+		NewSpec:    func(_ context.Context, name string) (ownership.Spec, error) { return specs[kind](name), nil },
+		OtherScope: "aws:000000000000",
+		MaxTags:    50,
+		Malformed: []ownership.Ref{
+			aws.ByName(kind, "a*"), aws.ByName(kind, "../a"), aws.ByKey(kind, "a"), aws.ByID(kind, "a"),
+			aws.ByID(kind, "arn:aws:ec2:us-east-1:000000000000:vpc/vpc-1"),
+			{Kind: kind, Parent: "vpc-1", Name: "a"}, {Kind: kind, Name: "a", ID: "/path/b"},
+		},
+	}
+	if kind != aws.KindInstanceProfile {
+		h.Block = func(ctx context.Context, r ownership.Resource) (func(context.Context) error, error) {
+			return block(ctx, outside, r)
+		}
+	}
+	return h
+}
+
+// block makes a profile that holds a role, or a role that uses anything else.
+func block(ctx context.Context, cfg sdk.Config, r ownership.Resource) (unblock func(context.Context) error, err error) {
+	name := "deed-test-user-" + time.Now().Format("150405.000000")
+	input := roleInput(name)
+	if r.Ref.Kind == aws.KindOIDCProvider {
+		input.AssumeRolePolicyDocument = sdk.String(trusting(r.Address))
+	}
+	spec := awsiam.Role(input)
+	if r.Ref.Kind == aws.KindRole {
+		spec = profileSpec(name)
+	}
+	spec.Ref.Scope = r.Ref.Scope
+	provider, client := awsiam.New(cfg), iam.NewFromConfig(cfg)
+	if _, err := provider.Create(ctx, spec, spec.Tags); err != nil {
+		return nil, err
+	}
+	switch r.Ref.Kind {
+	case aws.KindRole:
+		_, err = client.AddRoleToInstanceProfile(ctx, &iam.AddRoleToInstanceProfileInput{InstanceProfileName: &name, RoleName: &r.Ref.Name})
+	case aws.KindPolicy:
+		_, err = client.AttachRolePolicy(ctx, &iam.AttachRolePolicyInput{RoleName: &name, PolicyArn: &r.Address})
+	}
+	unblock = func(ctx context.Context) error {
+		user, err := provider.Get(ctx, spec.Ref)
+		if err != nil {
+			return err
+		}
+		return provider.Delete(ctx, user)
+	}
+	if err != nil {
+		return nil, errors.Join(err, unblock(ctx))
+	}
+	return unblock, nil
+}
+
+func forEachKind(t *testing.T, test func(t *testing.T, kind string)) {
+	for kind := range specs {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			test(t, kind)
+		})
+	}
+}
+
+func TestConformance(t *testing.T) {
+	forEachKind(t, func(t *testing.T, kind string) {
+		account := mototest.New(t)
+		account.Paginate(1)
+		providertest.Run(t, harness(kind, account.Config(), account.Outside()))
+		policytest.Covers(t, account.Requests(), kind)
+	})
+}
+
+func TestLiveConformance(t *testing.T) {
+	if os.Getenv("DEED_LIVE_AWS") == "" {
+		t.Skip("set DEED_LIVE_AWS=1 to create and delete resources named deed-test-* in the account of your AWS credentials")
+	}
+	cfg, err := config.LoadDefaultConfig(t.Context())
+	require.NoError(t, err)
+	forEachKind(t, func(t *testing.T, kind string) {
+		h := harness(kind, cfg, cfg)
+		h.Attempts, h.Wait = 60, func() { time.Sleep(2 * time.Second) }
+		providertest.Run(t, h)
+	})
+}
+
+func TestEveryRequestCanFail(t *testing.T) {
+	forEachKind(t, func(t *testing.T, kind string) {
+		s := newScene(t)
+		transport := &faulttest.Transport{ErrorBody: func(_ *http.Request, status int) (int, string, string) {
+			code := map[int]string{403: "AccessDenied", 429: "Throttling", 500: "ServiceFailure"}[status]
+			if status == http.StatusTooManyRequests {
+				status = http.StatusBadRequest
+			}
+			return status, "text/xml", mototest.Request{Service: "iam"}.Fail(status, code, "injected").Body
+		}}
+		cfg := s.Config()
+		cfg.HTTPClient = &http.Client{Transport: transport}
+		furnish := s.furnisher()
+		faulttest.Run(t, faulttest.Harness{
+			Provider: awsiam.New(cfg), Transport: transport, Outside: awsiam.New(s.Outside()),
+			NewSpec: func(_ context.Context, name string) (ownership.Spec, error) { return specs[kind](name), nil },
+			Furnish: func(_ context.Context, r ownership.Resource) error {
+				furnish(r)
+				return nil
+			},
+		})
+	})
+}
