@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go/logging"
+
+	"github.com/clouddeed/deed/providers/aws"
+	"github.com/clouddeed/deed/providers/aws/awsec2"
+	"github.com/clouddeed/deed/providers/aws/awselb"
+	"github.com/clouddeed/deed/providers/aws/awsiam"
+)
+
+var regionName = regexp.MustCompile(`^[a-z]+(-[a-z]+)+-[0-9]+$`)
+
+// homeRegions lead to IAM and STS in each partition, when no region is named.
+var homeRegions = map[string]string{"aws": "us-east-1", "aws-cn": "cn-north-1", "aws-us-gov": "us-gov-west-1"}
+
+func isRegional(kind string) bool { return !strings.HasPrefix(kind, "aws:iam:") }
+
+// awsNeeds says which providers to make, beside IAM's.
+type awsNeeds struct {
+	partition string
+	regions   []string
+	// someRegion asks for the configured region, if regions is empty.
+	someRegion bool
+}
+
+func connectAWSScopes(ctx context.Context, scopes []string) ([]regional, error) {
+	var needs awsNeeds
+	for _, text := range scopes {
+		scope, err := aws.ParseScope(text)
+		if err != nil {
+			return nil, err
+		}
+		needs.partition = cmp.Or(needs.partition, scope.Partition)
+		if scope.Region != "" {
+			needs.regions = append(needs.regions, scope.Region)
+		}
+	}
+	return connectAWS(ctx, needs)
+}
+
+func connectAWS(ctx context.Context, needs awsNeeds) ([]regional, error) {
+	fallback := cmp.Or(needs.regions...)
+	if !needs.someRegion {
+		fallback = cmp.Or(fallback, homeRegions[cmp.Or(needs.partition, "aws")])
+	}
+	cfg, err := config.LoadDefaultConfig(ctx,
+		config.WithDefaultRegion(fallback),
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(requestTimeout)),
+		config.WithLogger(logging.Nop{}),
+	)
+	if err != nil {
+		return nil, fmt.Errorf("reading the AWS configuration: %w", err)
+	}
+	if err := checkAWSCredentials(ctx, cfg); err != nil {
+		return nil, err
+	}
+	if needs.someRegion && len(needs.regions) == 0 {
+		if cfg.Region == "" {
+			return nil, badInput{errors.New("no AWS region is configured: give --region, or set AWS_REGION")}
+		}
+		needs.regions = []string{cfg.Region}
+	}
+	account, err := lookUpAccount(ctx, cfg)
+	if err != nil {
+		return nil, fmt.Errorf("asking AWS whose credentials these are: %w", err)
+	}
+
+	providers := []regional{{Provider: awsiam.New(cfg, account)}}
+	for _, region := range slices.Compact(slices.Sorted(slices.Values(needs.regions))) {
+		there := cfg.Copy()
+		there.Region = region
+		providers = append(providers, regional{awsec2.New(there, account), region}, regional{awselb.New(there, account), region})
+	}
+	return providers, nil
+}
+
+func checkAWSCredentials(ctx context.Context, cfg sdk.Config) error {
+	_, err := cfg.Credentials.Retrieve(ctx)
+	switch {
+	case err == nil:
+		return nil
+	// The instance's role is what the SDK tries when nothing at all is configured.
+	case sdk.IsCredentialsProvider(cfg.Credentials, (*ec2rolecreds.Provider)(nil)):
+		if profile := os.Getenv("AWS_PROFILE"); profile != "" {
+			return fmt.Errorf("the AWS profile %q has no credentials: set AWS_PROFILE to another, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", profile)
+		}
+		return errors.New("no AWS credentials were found: set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	default:
+		return fmt.Errorf("the configured AWS credentials do not work: %w", err)
+	}
+}
+
+// lookUpAccount asks once, where each provider would ask for itself.
+func lookUpAccount(ctx context.Context, cfg sdk.Config) (aws.Option, error) {
+	identity, err := sts.NewFromConfig(cfg).GetCallerIdentity(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	caller, err := arn.Parse(sdk.ToString(identity.Arn))
+	if err != nil {
+		return nil, err
+	}
+	return aws.WithAccount(caller.Partition, sdk.ToString(identity.Account)), nil
+}

@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+
+	"github.com/clouddeed/deed/providers/azure"
+	"github.com/clouddeed/deed/providers/azure/azureauth"
+	"github.com/clouddeed/deed/providers/azure/azurecompute"
+	"github.com/clouddeed/deed/providers/azure/azuremsi"
+	"github.com/clouddeed/deed/providers/azure/azureresources"
+)
+
+const (
+	subscriptionVariable = "AZURE_SUBSCRIPTION_ID"
+	endpointVariable     = "AZURE_RESOURCE_MANAGER_ENDPOINT"
+)
+
+// configuredSubscription returns AZURE_SUBSCRIPTION_ID, which may be unset.
+func configuredSubscription() (string, error) {
+	id := os.Getenv(subscriptionVariable)
+	if ref, err := azure.ParseID("/subscriptions/" + id + "/resourceGroups/any"); id != "" && (err != nil || !strings.EqualFold(ref.Scope, id)) {
+		return "", badInput{fmt.Errorf("%s is %q, which is not a subscription's ID", subscriptionVariable, id)}
+	}
+	return id, nil
+}
+
+// connectAzure serves the subscription that is configured, which then fences off
+// all others. Without one it serves those that the refs name.
+func connectAzure(ctx context.Context, subscriptions []string) ([]regional, error) {
+	configured, err := configuredSubscription()
+	switch {
+	case err != nil:
+		return nil, err
+	case configured != "":
+		subscriptions = []string{configured}
+	}
+	options, err := azureOptions()
+	if err != nil {
+		return nil, err
+	}
+	credential, err := signInToAzure(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	if len(subscriptions) == 0 {
+		return nil, badInput{fmt.Errorf("set %s to the subscription to look in", subscriptionVariable)}
+	}
+
+	client := &arm.ClientOptions{ClientOptions: options, DisableRPRegistration: true}
+	var providers []regional
+	for _, id := range subscriptions {
+		identities, err1 := azuremsi.New(id, credential, &azuremsi.Options{Client: client})
+		attachments, err2 := azurecompute.New(id, credential, &azurecompute.Options{Client: client})
+		assignments, err3 := azureauth.New(id, credential, &azureauth.Options{Client: client})
+		resources, err4 := azureresources.New(id, credential, &azureresources.Options{Client: client})
+		if err := errors.Join(err1, err2, err3, err4); err != nil {
+			return nil, err
+		}
+		providers = append(providers,
+			regional{Provider: identities}, regional{Provider: attachments}, regional{Provider: assignments}, regional{Provider: resources})
+	}
+	return providers, nil
+}
+
+// azureOptions picks the cloud. The SDK reads the authority host from the
+// environment, but would still send that cloud's token to the public one's ARM.
+func azureOptions() (azcore.ClientOptions, error) {
+	known := []cloud.Configuration{cloud.AzurePublic, cloud.AzureGovernment, cloud.AzureChina}
+	authority, endpoint := os.Getenv("AZURE_AUTHORITY_HOST"), os.Getenv(endpointVariable)
+	same := func(a, b string) bool {
+		return strings.EqualFold(strings.TrimSuffix(a, "/"), strings.TrimSuffix(b, "/"))
+	}
+	i := slices.IndexFunc(known, func(c cloud.Configuration) bool {
+		return same(endpoint, c.Services[cloud.ResourceManager].Endpoint) || endpoint == "" && same(authority, c.ActiveDirectoryAuthorityHost)
+	})
+	chosen := known[max(i, 0)]
+	if authority != "" {
+		chosen.ActiveDirectoryAuthorityHost = authority
+	}
+	if endpoint != "" && i < 0 {
+		if parsed, err := url.Parse(endpoint); err != nil || parsed.Scheme != "https" || parsed.Host == "" {
+			return azcore.ClientOptions{}, badInput{fmt.Errorf("%s must be an https URL", endpointVariable)}
+		}
+		endpoint = strings.TrimSuffix(endpoint, "/")
+		chosen.Services = map[cloud.ServiceName]cloud.ServiceConfiguration{cloud.ResourceManager: {Endpoint: endpoint, Audience: endpoint}}
+	}
+	return azcore.ClientOptions{Cloud: chosen, Retry: policy.RetryOptions{TryTimeout: requestTimeout}}, nil
+}
+
+func signInToAzure(ctx context.Context, options azcore.ClientOptions) (azcore.TokenCredential, error) {
+	credential, err := azidentity.NewDefaultAzureCredential(&azidentity.DefaultAzureCredentialOptions{
+		ClientOptions: options, DisableInstanceDiscovery: os.Getenv(endpointVariable) != "",
+	})
+	if err != nil {
+		return nil, fmt.Errorf("reading the Azure configuration: %w", err)
+	}
+	scope := options.Cloud.Services[cloud.ResourceManager].Audience + "/.default"
+	_, err = credential.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{scope}})
+	var refused *azidentity.AuthenticationFailedError
+	switch {
+	case err == nil:
+		return credential, nil
+	case errors.As(err, &refused):
+		return nil, fmt.Errorf("the configured Azure credentials do not work: %w", err)
+	default:
+		return nil, errors.New("no Azure credentials were found: run az login, or set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET")
+	}
+}

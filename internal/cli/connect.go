@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clouddeed/deed/internal/reflist"
+	"github.com/clouddeed/deed/ownership"
+)
+
+const (
+	cloudAWS   = "aws"
+	cloudAzure = "azure"
+)
+
+// requestTimeout ends a request that hangs, which the SDKs would wait on for good.
+const requestTimeout = 2 * time.Minute
+
+func cloudOf(kind string) string {
+	cloud, _, _ := strings.Cut(kind, ":")
+	return cloud
+}
+
+// regional is a provider, and the region that it serves if it serves only one.
+type regional struct {
+	ownership.Provider
+	region string
+}
+
+// connect signs in to the clouds that the refs are in, and to no other. It comes
+// first so that missing credentials are one message, not one for each ref.
+func connect(ctx context.Context, entries []reflist.Entry) ([]ownership.Provider, error) {
+	scopes := map[string][]string{}
+	seen := map[string]bool{}
+	for _, entry := range entries {
+		if ref := entry.Ref; !seen[ref.Scope] {
+			seen[ref.Scope] = true
+			scopes[cloudOf(ref.Kind)] = append(scopes[cloudOf(ref.Kind)], ref.Scope)
+		}
+	}
+	var all []regional
+	for _, cloud := range []struct {
+		name    string
+		connect func(context.Context, []string) ([]regional, error)
+	}{{cloudAWS, connectAWSScopes}, {cloudAzure, connectAzure}} {
+		if len(scopes[cloud.name]) == 0 {
+			continue
+		}
+		connected, err := cloud.connect(ctx, scopes[cloud.name])
+		if err != nil {
+			return nil, connectError(ctx, err)
+		}
+		all = append(all, connected...)
+	}
+	return withoutRegions(all), nil
+}
+
+// connectAll returns the providers that can list the kinds.
+func connectAll(ctx context.Context, cloud string, regions, kinds []string) (all []regional, err error) {
+	if cloud == cloudAzure {
+		all, err = connectAzure(ctx, nil)
+	} else {
+		all, err = connectAWS(ctx, awsNeeds{regions: regions, someRegion: slices.ContainsFunc(kinds, isRegional)})
+	}
+	return all, connectError(ctx, err)
+}
+
+func connectError(ctx context.Context, err error) error {
+	switch {
+	case err == nil, errors.As(err, &badInput{}):
+		return err
+	case ctx.Err() != nil:
+		return failure{errors.New("stopped while signing in; nothing was changed")}
+	default:
+		return failure{err}
+	}
+}
+
+func withoutRegions(all []regional) []ownership.Provider {
+	providers := make([]ownership.Provider, len(all))
+	for i, one := range all {
+		providers[i] = one.Provider
+	}
+	return providers
+}

@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+
+	"github.com/clouddeed/deed/ownership"
+)
+
+// The shapes of -o json, which docs/cli.md describes and scripts depend on.
+// Fields may be added, and none may be renamed, retyped or dropped. A list that is
+// not omitted is never null.
+
+type resultsDocument struct {
+	Command      string        `json:"command"`
+	Installation string        `json:"installation"`
+	DryRun       bool          `json:"dryRun"`
+	Results      []resultEntry `json:"results"`
+	Summary      tally         `json:"summary"`
+	Errors       []listFailure `json:"errors"`
+}
+
+type resultEntry struct {
+	Ref   string `json:"ref"`
+	Kind  string `json:"kind"`
+	Owner string `json:"owner"`
+	decision
+	Changed bool            `json:"changed"`
+	Claim   ownership.Claim `json:"claim,omitzero"`
+}
+
+type decision struct {
+	Outcome  outcome          `json:"outcome"`
+	Reason   ownership.Reason `json:"reason"`
+	Message  string           `json:"message"`
+	Holder   ownership.Claim  `json:"holder,omitzero"`
+	Mark     ownership.Mark   `json:"mark,omitzero"`
+	Blockers []string         `json:"blockers,omitempty"`
+}
+
+func decisionOf(o ownership.Outcome, dryRun bool) decision {
+	d := decision{Outcome: outcomeOf(o, dryRun), Reason: o.Reason, Message: o.Message}
+	if e := (*ownership.Error)(nil); errors.As(o.Err, &e) {
+		d.Holder, d.Mark, d.Blockers = e.Holder, e.Mark, blockerTexts(e.Blockers)
+	}
+	return d
+}
+
+func blockerTexts(blockers []ownership.Blocker) []string {
+	texts := make([]string, len(blockers))
+	for i, blocker := range blockers {
+		texts[i] = blocker.Text
+	}
+	return texts
+}
+
+type listDocument struct {
+	Installation string        `json:"installation"`
+	Resources    []listEntry   `json:"resources"`
+	Errors       []listFailure `json:"errors"`
+}
+
+type listEntry struct {
+	Ref  string `json:"ref"`
+	Kind string `json:"kind"`
+	ownership.Claim
+}
+
+type listFailure struct {
+	Kind    string           `json:"kind"`
+	Region  string           `json:"region,omitempty"`
+	Reason  ownership.Reason `json:"reason"`
+	Message string           `json:"message"`
+}
+
+type inspectDocument struct {
+	Resources []inspection `json:"resources"`
+}
+
+type inspection struct {
+	Ref  string `json:"ref"`
+	Kind string `json:"kind"`
+	// findings is nil if the resource could not be read.
+	*findings
+	Error *readFailure `json:"error,omitempty"`
+}
+
+type findings struct {
+	UID        string            `json:"uid,omitempty"`
+	Claims     []ownership.Claim `json:"claims"`
+	Unreadable []string          `json:"unreadable"`
+	Marks      []ownership.Mark  `json:"marks"`
+	Protected  bool              `json:"protected"`
+	Blockers   []string          `json:"blockers"`
+	Delete     decision          `json:"delete"`
+	Tags       ownership.Tags    `json:"tags"`
+}
+
+type readFailure struct {
+	Reason  ownership.Reason `json:"reason"`
+	Message string           `json:"message"`
+}
+
+func readFailureOf(err error) *readFailure {
+	f := &readFailure{Reason: ownership.ReasonFailed, Message: oneLine(err.Error())}
+	if e := (*ownership.Error)(nil); errors.As(err, &e) {
+		f.Reason = e.Reason
+	}
+	return f
+}
+
+func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
+
+type awsPolicyDocument struct {
+	Policies []json.RawMessage `json:"policies"`
+}
+
+type azurePolicyDocument struct {
+	Role         json.RawMessage `json:"role"`
+	Protect      json.RawMessage `json:"protect"`
+	ProtectGroup json.RawMessage `json:"protectGroup"`
+}

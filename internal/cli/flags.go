@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/clouddeed/deed/ownership"
+)
+
+// choice is a flag that takes one of a few words.
+type choice struct {
+	value   string
+	allowed []string
+}
+
+func newChoice(initial string, allowed ...string) choice { return choice{initial, allowed} }
+
+func (c *choice) String() string { return c.value }
+func (c *choice) Type() string   { return strings.Join(c.allowed, "|") }
+
+func (c *choice) Set(value string) error {
+	if !slices.Contains(c.allowed, value) {
+		return fmt.Errorf("it must be %s", sentenceList(c.allowed))
+	}
+	c.value = value
+	return nil
+}
+
+func (c *choice) register(cmd *cobra.Command, flags *pflag.FlagSet, name, shorthand, usage string) {
+	flags.VarP(c, name, shorthand, usage)
+	complete(cmd, name, c.allowed...)
+}
+
+// complete has the shell offer the words for a flag, and no file names.
+func complete(cmd *cobra.Command, flag string, words ...string) {
+	must(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// must is for cobra's errors that mean a flag's name was misspelled here.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func sentenceList(words []string) string {
+	last := len(words) - 1
+	return strings.Join(words[:last], ", ") + " or " + words[last]
+}
+
+// installation is a flag that takes an installation's name.
+type installation string
+
+func (i *installation) String() string { return string(*i) }
+func (i *installation) Type() string   { return "name" }
+
+func (i *installation) Set(name string) error {
+	if _, err := ownership.New(name, nil); err != nil {
+		return err
+	}
+	*i = installation(name)
+	return nil
+}
+
+func (i *installation) require(cmd *cobra.Command, flag, usage string) {
+	cmd.Flags().Var(i, flag, usage+" (required)")
+	must(cmd.MarkFlagRequired(flag))
+	complete(cmd, flag)
+}
+
+// pacing says how fast to work.
+type pacing struct {
+	rate        float64
+	concurrency int
+}
+
+func (p *pacing) register(cmd *cobra.Command) {
+	// A claim takes two tag writes, and EC2 and ARM each refill ten of those a second.
+	cmd.Flags().Float64Var(&p.rate, "rate", 5, "most resources to start each second; 0 for no limit")
+	cmd.Flags().IntVar(&p.concurrency, "concurrency", 4, "most resources to work on at once")
+}
+
+func (p *pacing) validate() error {
+	const slowest, mostAtOnce = 0.001, 256
+	if p.rate != 0 && !(p.rate >= slowest) {
+		return fmt.Errorf("--rate must be 0, or at least %v", slowest)
+	}
+	if p.concurrency < 1 || p.concurrency > mostAtOnce {
+		return fmt.Errorf("--concurrency must be from 1 to %d", mostAtOnce)
+	}
+	return nil
+}
+
+// writing has the flags of every command that may write.
+type writing struct {
+	pacing
+	installation installation
+	dryRun       bool
+	wait, settle time.Duration
+}
+
+func (w *writing) register(cmd *cobra.Command) {
+	w.installation.require(cmd, "installation", "the installation to act as")
+	w.pacing.register(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&w.dryRun, "dry-run", false, "take the same decisions, and write nothing")
+	flags.DurationVar(&w.wait, "wait", 0, "go on retrying what is pending, blocked or throttled for this long, such as 2m")
+	// Shorter than the library's, so that a --wait of a minute outlasts it.
+	flags.DurationVar(&w.settle, "settle-time", 30*time.Second, "the longest that the cloud's reads are taken to lag behind a write")
+}
+
+func (w *writing) validate() error {
+	if w.wait < 0 {
+		return errors.New("--wait must not be negative")
+	}
+	if w.settle <= 0 {
+		return errors.New("--settle-time must be more than zero")
+	}
+	return w.pacing.validate()
+}
+
+func (w *writing) options() []ownership.Option {
+	if w.dryRun {
+		return []ownership.Option{ownership.DryRun()}
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clouddeed/deed/internal/reflist"
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/aws"
+	"github.com/clouddeed/deed/providers/azure"
+)
+
+// input has the flags that say which resources a command is about.
+type input struct {
+	files                  []string
+	refColumn, ownerColumn string
+	owner                  string
+	needsOwner             bool
+}
+
+func (in *input) register(cmd *cobra.Command, needsOwner bool) {
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&in.files, "file", "f", nil, "read refs from a list, CSV, TSV or JSON `file`, or - for standard input")
+	flags.StringVar(&in.refColumn, "ref-column", "", "the `name` or number of the file's column of refs, if that is in doubt")
+	if in.needsOwner = needsOwner; !needsOwner {
+		in.ownerColumn = reflist.NoColumn
+		return
+	}
+	flags.StringVar(&in.owner, "owner", "", "the owner, as `KIND/NAMESPACE/NAME`, of each ref that a file gives none")
+	flags.StringVar(&in.ownerColumn, "owner-column", "", "the `name` or number of the file's column of owners, or "+reflist.NoColumn)
+	complete(cmd, "owner")
+}
+
+func parseRef(text string) (ownership.Ref, error) {
+	switch lower := strings.ToLower(text); {
+	case strings.HasPrefix(lower, "arn:"):
+		return aws.ParseARN(text)
+	case strings.HasPrefix(lower, "/"):
+		return azure.ParseID(text)
+	default:
+		return ownership.Ref{}, fmt.Errorf("%q is not an ARN (arn:aws:...) or an ARM ID (/subscriptions/...); to read refs from a file, use -f", text)
+	}
+}
+
+// entries reads and checks every ref, so that a fault in the last stops the first.
+func (a *app) entries(in *input, args []string) ([]reflist.Entry, error) {
+	if len(args) == 0 && len(in.files) == 0 {
+		return nil, errors.New("give at least one ARN or ARM ID, or -f FILE")
+	}
+	var entries []reflist.Entry
+	for i, arg := range args {
+		arg = strings.TrimSpace(arg)
+		ref, err := parseRef(arg)
+		if err != nil {
+			return nil, badInput{err}
+		}
+		entries = append(entries, reflist.Entry{Text: arg, Ref: ref, Source: fmt.Sprintf("argument %d", i+1)})
+	}
+	for _, name := range in.files {
+		listed, err := a.readFile(name, reflist.Options{Parse: parseRef, RefColumn: in.refColumn, OwnerColumn: in.ownerColumn})
+		if err != nil {
+			return nil, badInput{err}
+		}
+		entries = append(entries, listed...)
+	}
+	if in.needsOwner {
+		if err := in.fillOwners(entries); err != nil {
+			return nil, err
+		}
+	}
+	unique, err := reflist.Unique(entries)
+	if err != nil {
+		return nil, badInput{err}
+	}
+	if repeats := len(entries) - len(unique); repeats > 0 {
+		a.console.say("skipping %s", count(repeats, "repeated ref"))
+	}
+	return unique, nil
+}
+
+func (a *app) readFile(name string, opts reflist.Options) ([]reflist.Entry, error) {
+	source := a.stdin
+	if name == "-" {
+		name = "standard input"
+	} else {
+		file, err := os.Open(name) //nolint:gosec // Reading the file that the user names is the point.
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		source = file
+	}
+	list, err := reflist.Read(name, source, opts)
+	if ignored := list.Ignored; len(ignored) > 0 {
+		a.console.say("%s: skipping %s of title or footer, from line %d", name, count(len(ignored), "line"), ignored[0])
+	}
+	return list.Entries, err
+}
+
+func (in *input) fillOwners(entries []reflist.Entry) error {
+	lacking := slices.IndexFunc(entries, func(e reflist.Entry) bool { return e.Owner == "" })
+	if in.owner == "" {
+		if lacking >= 0 {
+			return fmt.Errorf("%s: %s has no owner; give --owner KIND/NAMESPACE/NAME, or a file with an owner column", entries[lacking].Place(), entries[lacking].Text)
+		}
+		return nil
+	}
+	owner, err := reflist.ParseOwner(in.owner)
+	if err != nil {
+		return fmt.Errorf("--owner: %w", err)
+	}
+	// With no gap to fill, the flag can only have been meant to narrow or override.
+	if other := slices.IndexFunc(entries, func(e reflist.Entry) bool { return e.Owner != owner }); lacking < 0 && other >= 0 {
+		return badInput{fmt.Errorf("%s: the owner is %s, but --owner says %s; drop --owner to follow the file, or add --owner-column %s to override it",
+			entries[other].Place(), entries[other].Owner, owner, reflist.NoColumn)}
+	}
+	for i := range entries {
+		entries[i].Owner = cmp.Or(entries[i].Owner, owner)
+	}
+	return nil
+}

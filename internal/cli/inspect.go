@@ -1,0 +1,190 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clouddeed/deed/internal/pace"
+	"github.com/clouddeed/deed/internal/reflist"
+	"github.com/clouddeed/deed/ownership"
+)
+
+func (a *app) inspectCommand() *cobra.Command {
+	var in input
+	var speed pacing
+	cmd := &cobra.Command{
+		Use:   "inspect REF...",
+		Short: "Show who owns resources, and what a delete would do",
+		Long: `Show who owns each resource, whether it was created or adopted, what its owner's
+delete would do, what blocks that, and which other managers mark it. It only reads.`,
+		Example: `  deed inspect arn:aws:ec2:eu-west-1:123456789012:security-group/sg-0123456789abcdef0
+  az identity list | deed inspect -f - -o json`,
+		RunE: func(_ *cobra.Command, args []string) error {
+			if err := speed.validate(); err != nil {
+				return err
+			}
+			entries, err := a.entries(&in, args)
+			if err != nil {
+				return err
+			}
+			return a.inspectAll(entries, speed)
+		},
+	}
+	in.register(cmd, false)
+	speed.register(cmd)
+	return cmd
+}
+
+func (a *app) inspectAll(entries []reflist.Entry, speed pacing) error {
+	signals, release := a.watchSignals()
+	defer release()
+	ctx := signals.starting
+	providers, err := connect(ctx, entries)
+	if err != nil {
+		return err
+	}
+	all := make([]inspection, len(entries))
+	bar := a.console.startProgress("inspect", len(entries))
+	pace.New(speed.concurrency, speed.rate).Each(ctx, len(entries), func(i int) {
+		defer bar.step()
+		found, err := inspect(ctx, providers, entries[i].Ref)
+		all[i] = inspection{Ref: entries[i].Text, Kind: entries[i].Ref.Kind, findings: found}
+		if signals.caused(err) {
+			all[i].Error = &readFailure{Reason: reasonInterrupted, Message: "it was not inspected"}
+		} else if err != nil {
+			all[i].Error = readFailureOf(err)
+		}
+	})
+	bar.stop()
+
+	for i, one := range all {
+		if one.Error != nil {
+			a.status = exitFailed
+		}
+		if a.format.value == "text" {
+			if i > 0 {
+				a.console.line("")
+			}
+			a.console.line("%s", one.Ref)
+			a.console.table(one.rows())
+		}
+	}
+	if a.format.value == "json" {
+		a.console.json(inspectDocument{all})
+	}
+	return nil
+}
+
+// inspect may return both findings and an error, if only part could be read.
+func inspect(ctx context.Context, providers []ownership.Provider, ref ownership.Ref) (*findings, error) {
+	var provider ownership.Provider
+	var report ownership.Report
+	var err error
+	for _, provider = range providers {
+		if slices.ContainsFunc(provider.Kinds(), func(k ownership.Kind) bool { return k.Name == ref.Kind }) {
+			if report, err = ownership.Inspect(ctx, provider, ref); !errors.Is(err, ownership.ErrWrongScope) {
+				break
+			}
+		}
+	}
+	if report.Resource.Ref.Kind == "" {
+		return nil, err
+	}
+	found := &findings{
+		UID: report.Resource.Ref.UID, Claims: orEmpty(report.Claims), Unreadable: orEmpty(report.Unreadable), Marks: orEmpty(report.Marks),
+		Protected: report.Protected, Blockers: blockerTexts(report.Blockers), Tags: ownership.Tags{},
+	}
+	maps.Copy(found.Tags, report.Resource.Tags)
+	var planErr error
+	found.Delete, planErr = planDelete(ctx, replay{provider, report, err})
+	return found, cmp.Or(err, planErr)
+}
+
+// planDelete asks the library what the owner's delete would do, so that the answer
+// cannot drift from the rules.
+func planDelete(ctx context.Context, seen replay) (decision, error) {
+	report := seen.report
+	holder := ownership.Claim{Installation: "anyone", Owner: "Anyone//anyone"}
+	if i := slices.IndexFunc(report.Claims, func(c ownership.Claim) bool { return c.State == ownership.StateOwned }); i >= 0 {
+		holder = report.Claims[i]
+	}
+	manager, err := ownership.New(holder.Installation, nil, seen)
+	if err != nil {
+		return decision{}, err
+	}
+	var o ownership.Outcome
+	o.Result, o.Err = manager.ForHolder(holder).SafeDelete(ctx, report.Resource.Ref, ownership.DryRun())
+	o.Message = predicate(o.Result)
+	d := decisionOf(o, true)
+	if d.Outcome == outcomeFailed {
+		return d, o.Err
+	}
+	return d, nil
+}
+
+// replay answers a dry run from a report, which saves reading everything twice.
+type replay struct {
+	ownership.Provider
+	report      ownership.Report
+	blockersErr error
+}
+
+func (r replay) Get(ctx context.Context, ref ownership.Ref) (ownership.Resource, error) {
+	if ref.Key != "" {
+		return r.Provider.Get(ctx, ref) // Whether a creation key leads here alone is another question.
+	}
+	return r.report.Resource, nil
+}
+
+func (r replay) Blockers(context.Context, ownership.Resource) ([]ownership.Blocker, error) {
+	return r.report.Blockers, r.blockersErr
+}
+
+func (one inspection) rows() [][]string {
+	rows := [][]string{{"  kind:", one.Kind}}
+	add := func(label, format string, args ...any) {
+		rows = append(rows, []string{"  " + label + ":", fmt.Sprintf(format, args...)})
+	}
+	if found := one.findings; found != nil {
+		if !slices.ContainsFunc(found.Claims, func(c ownership.Claim) bool { return c.State == ownership.StateOwned }) {
+			add("owner", "none")
+		}
+		for _, c := range found.Claims {
+			switch terms := fmt.Sprintf("%s, on delete: %s", c.Origin, c.OnDelete); c.State {
+			case ownership.StateOwned:
+				add("owner", "%s (%s)", c, terms)
+			case ownership.StateOffered:
+				add("offered", "to installation %s by %s (%s)", c.OfferedTo, c, terms)
+			default:
+				add(string(c.State), "by %s", c)
+			}
+		}
+		for _, key := range found.Unreadable {
+			add("unreadable", "the tag %s=%s counts as somebody's claim", key, found.Tags[key])
+		}
+		for _, mark := range found.Marks {
+			add("managed by", "%s", mark)
+		}
+		for _, blocker := range found.Blockers {
+			add("blocked by", "%s", blocker)
+		}
+		if found.Delete.Outcome == outcomeFailed {
+			add("delete", "unknown")
+		} else {
+			add("delete", "%s (%s): it %s", found.Delete.Outcome, found.Delete.Reason, found.Delete.Message)
+		}
+		for _, key := range slices.Sorted(maps.Keys(found.Tags)) {
+			add("tag", "%s=%s", key, found.Tags[key])
+		}
+	}
+	if one.Error != nil {
+		add("error", "%s: %s", one.Error.Reason, one.Error.Message)
+	}
+	return rows
+}

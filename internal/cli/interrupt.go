@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/clouddeed/deed/ownership"
+)
+
+// gracePeriod is how long the work under way gets after Ctrl-C.
+const gracePeriod = 5 * time.Second
+
+// interruption is Ctrl-C in two steps, since an adoption that is cut off leaves
+// a bid, and a delete may leave a role without its policies.
+type interruption struct {
+	// starting ends at the first signal, after which no resource is begun.
+	starting context.Context
+	// finishing ends at the second, or after the grace period.
+	finishing context.Context
+}
+
+// watchSignals must come after the input is read, so that Ctrl-C ends a read
+// from the terminal in the usual way.
+func (a *app) watchSignals() (i interruption, release func()) {
+	finishing, abort := context.WithCancel(context.Background())
+	starting, stop := context.WithCancel(finishing)
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		defer abort()
+		defer signal.Stop(signals)
+		select {
+		case <-signals:
+		case <-finishing.Done():
+			return
+		}
+		stop()
+		a.console.say("interrupted; finishing what is under way (press Ctrl-C again to stop at once)")
+		select {
+		case <-signals:
+		case <-time.After(gracePeriod):
+		case <-finishing.Done():
+		}
+	}()
+	return interruption{starting, finishing}, func() {
+		stop()
+		abort()
+	}
+}
+
+func (i interruption) happened() bool { return i.starting.Err() != nil }
+
+func (i interruption) caused(err error) bool { return i.happened() && errors.Is(err, context.Canceled) }
+
+// sleep reports whether it slept to the end.
+func (i interruption) sleep(d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-i.starting.Done():
+	}
+	return !i.happened()
+}
+
+// finishDeletes returns the provider with a Delete that outlives the first signal.
+// DeleteAll has one context, and it must end then so that no more is begun.
+func (i interruption) finishDeletes(provider ownership.Provider) ownership.Provider {
+	finisher := deleteFinisher{provider, i}
+	if unlinker, ok := provider.(ownership.Unlinker); ok {
+		return struct {
+			deleteFinisher
+			ownership.Unlinker
+		}{finisher, unlinker}
+	}
+	return finisher
+}
+
+type deleteFinisher struct {
+	ownership.Provider
+	interruption
+}
+
+func (d deleteFinisher) Delete(_ context.Context, r ownership.Resource) error {
+	return d.Provider.Delete(d.finishing, r)
+}

@@ -1,0 +1,84 @@
+package cli_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/clouddeed/deed/internal/armsim"
+	"github.com/clouddeed/deed/internal/kinds"
+)
+
+type listJSON struct {
+	Resources []struct {
+		Ref, Kind string
+		claimJSON
+	}
+	Errors []struct{ Kind, Region, Reason string }
+}
+
+// exerciseEveryCommand takes resources of every kind of a cloud through their life.
+func exerciseEveryCommand(t *testing.T, deed shell, cloud string, refs []string, writes func() int) {
+	t.Helper()
+	file := " -f " + deed.file(strings.Join(refs, "\n"))
+	all := func(verdict string) []string { return slices.Repeat([]string{verdict}, len(refs)) }
+	list := "list -o json --provider " + cloud + " --installation "
+
+	assert.Equal(t, all("refused Unmarked"), deed.exits(3, "delete"+file+asAPI).verdicts())
+	assert.Equal(t, all("planned Tagged"), deed.exits(0, "tag --dry-run"+file+asAPI).verdicts())
+	require.Zero(t, writes())
+
+	assert.Equal(t, all("done Adopted"), deed.exits(0, "adopt"+file+asAPI).verdicts())
+	assert.Equal(t, all("done Released"), deed.exits(0, "release"+file+asAPI).verdicts())
+	assert.Equal(t, all("done Tagged"), deed.exits(0, "tag"+file+asOther).verdicts())
+	assert.Equal(t, len(refs), strings.Count(deed.exits(0, "inspect --rate 0"+file).stdout, "Role/bank/ledger of installation other (created, on delete: delete)"))
+	assert.Equal(t, all("refused OwnedByOther"), deed.exits(3, "delete"+file+asAPI).verdicts())
+	assert.Equal(t, all("done Offered"), deed.exits(0, "offer --to prod"+file+asOther).verdicts())
+	assert.Equal(t, all("done Adopted"), deed.exits(0, "adopt"+file+asAPI).verdicts())
+
+	var listed, listedKinds, wantedKinds []string
+	for _, r := range decode[listJSON](deed.exits(0, list+"prod")).Resources {
+		listed, listedKinds = append(listed, strings.ToLower(r.Ref)), append(listedKinds, r.Kind)
+	}
+	for _, kind := range kinds.All() {
+		if strings.HasPrefix(kind.Name, cloud+":") {
+			wantedKinds = append(wantedKinds, kind.Name)
+		}
+	}
+	assert.ElementsMatch(t, strings.Fields(strings.ToLower(strings.Join(refs, " "))), listed)
+	assert.ElementsMatch(t, wantedKinds, slices.Compact(listedKinds))
+
+	before := writes()
+	teardown := "teardown --rate 0 --installation prod --provider " + cloud
+	assert.Equal(t, all("planned Deleted"), deed.exits(0, teardown).verdicts())
+	require.Equal(t, before, writes())
+	assert.Equal(t, all("done Deleted"), deed.exits(0, teardown+" --yes --wait 10m --settle-time 1s").verdicts())
+	assert.Equal(t, all("unchanged Gone"), deed.exits(0, "delete"+file+asAPI).verdicts())
+}
+
+func TestEveryCommandServesEveryAWSKind(t *testing.T) {
+	deed, aws := onAWS(t)
+	exerciseEveryCommand(t, deed, "aws", aws.stack(), func() int { return len(aws.Writes()) })
+	assert.False(t, aws.hasRole("web"))
+	assert.NotContains(t, aws.call("ec2:DescribeVpcs", ""), "10.0.0.0/16")
+}
+
+func TestEveryCommandServesEveryAzureKind(t *testing.T) {
+	deed, sim := onAzure(t)
+	vm := sim.AddVM("nodes", "vm")
+	others := sim.IDs()
+	group := sim.AddGroup("shop", nil)
+	identity := sim.AddIdentity("shop", "api", nil)
+	sim.Attach(vm, identity)
+	reader := "/subscriptions/" + armsim.Subscription + "/providers/Microsoft.Authorization/roleDefinitions/acdd72a7-3385-48ef-bd42-f606fba81ae7"
+	refs := []string{
+		group, identity, sim.AddCredential(identity, "pod"), vm + "#" + identity,
+		sim.AddAssignment(group, reader, sim.Property(identity, "principalId"), ""),
+		sim.Add(armsim.ResourceID("shop", "Microsoft.Network/publicIPAddresses/front"), nil),
+	}
+	exerciseEveryCommand(t, deed, "azure", refs, func() int { return len(sim.Writes()) })
+	assert.Equal(t, others, sim.IDs())
+}

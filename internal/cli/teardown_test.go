@@ -1,0 +1,89 @@
+package cli_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/clouddeed/deed/internal/mototest"
+)
+
+func TestTeardownFollowsEachClaimAndSaysWhatStayed(t *testing.T) {
+	deed, aws := onAWS(t)
+	created, adopted, held, offered, theirs := aws.role("created"), aws.role("adopted"), aws.role("held"), aws.role("offered"), aws.role("theirs")
+	aws.profile("foreign", "held")
+	deed.exits(0, "tag"+asAPI, created, held, offered)
+	deed.exits(0, "adopt --installation prod --owner Job/shop/batch", adopted)
+	deed.exits(0, "offer --to next"+asAPI, offered)
+	deed.exits(0, "tag"+asOther, theirs)
+	aws.ClearLog()
+	const teardown = "teardown --installation prod --provider aws --kind aws:iam:role --rate 0"
+
+	plan := deed.exits(4, teardown)
+	assert.Equal(t, []string{"planned Kept", "planned Deleted", "blocked Blocked", "refused OfferedAway"}, plan.verdicts())
+	assert.Contains(t, plan.stderr, "add --yes")
+	assert.Equal(t, plan.stdout, deed.exits(4, teardown+" --yes --dry-run").stdout)
+	require.Empty(t, aws.Writes())
+
+	r := deed.exits(4, teardown+" --yes")
+	assert.Equal(t, "done Deleted was deleted", r.lineOf(created))
+	assert.Equal(t, "done Kept was kept, and released", r.lineOf(adopted))
+	assert.Contains(t, r.lineOf(held), "instance profile foreign")
+	assert.Contains(t, r.lineOf(offered), "offered to installation next")
+	assert.False(t, aws.hasRole("created"))
+	assert.True(t, aws.hasRole("adopted") && aws.hasRole("held") && aws.hasRole("offered") && aws.hasRole("theirs"))
+}
+
+func TestTeardownGoesOverTheGivenRegionsAndNoOther(t *testing.T) {
+	deed, aws := onAWS(t)
+	home, west, north := aws.volume(), aws.in("eu-west-1").volume(), aws.in("eu-north-1").volume()
+	// Each ref's region is that of its ARN, with none configured.
+	deed.with("AWS_REGION=").exits(0, "tag"+asAPI, home, west, north)
+	const where = " --installation prod --provider aws --kind aws:ec2:volume"
+
+	r := deed.exits(0, "teardown --yes --region eu-west-1,eu-north-1 --region eu-west-1"+where)
+	assert.Equal(t, []string{"done Deleted", "done Deleted"}, r.verdicts())
+	assert.Equal(t, "KIND            OWNER          STATE  ORIGIN   ON-DELETE  REF\n"+
+		"aws:ec2:volume  Role/shop/api  owned  created  delete     "+home+"\n", deed.exits(0, "list"+where).stdout)
+	assert.Contains(t, deed.with("AWS_REGION=").exits(2, "list"+where).stderr, "give --region, or set AWS_REGION")
+}
+
+func TestAFailedListingIsReportedAndFailsTheRun(t *testing.T) {
+	deed, aws := onAWS(t)
+	role := aws.role("api")
+	deed.exits(0, "tag"+asAPI, role)
+	aws.Hook("ec2:DescribeVolumes", func(r mototest.Request, next mototest.Handler) mototest.Response {
+		if r.Region == "eu-west-1" {
+			return r.Fail(403, "UnauthorizedOperation", "not here")
+		}
+		return next(r)
+	})
+	const where = " --installation prod --provider aws --kind aws:ec2:volume,aws:iam:role --region us-east-1,eu-west-1"
+
+	listed := decode[listJSON](deed.exits(1, "list -o json"+where))
+	assert.Len(t, listed.Resources, 1)
+	assert.Equal(t, []struct{ Kind, Region, Reason string }{{"aws:ec2:volume", "eu-west-1", "Denied"}}, listed.Errors)
+	for _, command := range []string{"teardown", "teardown --yes"} {
+		r := deed.exits(1, command+where)
+		assert.Contains(t, r.stderr, "eu-west-1: listing aws:ec2:volume")
+		assert.Contains(t, r.stderr, "1 listing failed")
+		assert.Contains(t, r.lineOf(role), "Deleted")
+	}
+	assert.False(t, aws.hasRole("api"))
+}
+
+func TestTeardownBreaksARingOfGroups(t *testing.T) {
+	deed, aws := onAWS(t)
+	vpc := aws.call("ec2:CreateVpc", "vpcId", "CidrBlock", "10.0.0.0/16")
+	var groups []string
+	for _, name := range []string{"a", "b"} {
+		groups = append(groups, aws.call("ec2:CreateSecurityGroup", "groupId", "VpcId", vpc, "GroupName", name, "GroupDescription", name))
+	}
+	for i, group := range groups {
+		aws.call("ec2:AuthorizeSecurityGroupIngress", "", "GroupId", group, "IpPermissions.1.IpProtocol", "-1", "IpPermissions.1.Groups.1.GroupId", groups[1-i])
+		deed.exits(0, "tag"+asAPI, aws.arn("ec2", "security-group/"+group))
+	}
+	r := deed.exits(0, "teardown --yes --installation prod --provider aws --kind aws:ec2:security-group")
+	assert.Equal(t, []string{"done Deleted", "done Deleted"}, r.verdicts())
+}
