@@ -12,7 +12,7 @@ import (
 // which leaves no gap between creating and marking.
 func (h *Handle) Tag(ctx context.Context, ref Ref, opts ...Option) (Result, error) {
 	return h.run(ctx, OpTag, ref, opts, func(o *operation) error {
-		if err := o.readExisting(ctx); err != nil {
+		if err := o.readToClaim(ctx); err != nil {
 			return err
 		}
 		return o.acquire(ctx, Policy{Unmarked: func(Resource) bool { return true }}, OriginCreated)
@@ -27,11 +27,23 @@ func (h *Handle) Adopt(ctx context.Context, ref Ref, policy Policy, opts ...Opti
 		if err := policy.validate(h.manager.installation); err != nil {
 			return err
 		}
-		if err := o.readExisting(ctx); err != nil {
+		if err := o.readToClaim(ctx); err != nil {
 			return err
 		}
 		return o.acquire(ctx, policy, OriginAdopted)
 	})
+}
+
+// readToClaim is readExisting for a bidder. Its bid outlives the resource if it
+// landed on a child's parent, or on a successor of the same name.
+func (o *operation) readToClaim(ctx context.Context) error {
+	if err := o.read(ctx); err != nil {
+		return err
+	}
+	if absence := o.absence(); absence != nil {
+		return o.withdraw(ctx, absence)
+	}
+	return nil
 }
 
 // acquire makes the resource that was just read the owner's.
@@ -79,13 +91,14 @@ func (o *operation) maintain(ctx context.Context, policy Policy) error {
 // compare-and-set on tags. Of two bidders, though, the one that reads back later
 // sees the other's bid, so at most one sees its own bid alone.
 func (o *operation) bid(ctx context.Context, policy Policy, origin Origin) error {
+	o.resumesBid = o.holds(&o.view, claim.Bid)
 	terms, err := o.eligible(policy, origin)
 	if err != nil {
 		return o.withdraw(ctx, err)
 	}
 	// A visible bid is never rewritten: a fresh nonce would restart the wait for
 	// reads to catch up, on every retry.
-	if !o.holds(&o.view, claim.Bid) {
+	if !o.resumesBid {
 		terms.State, terms.Detail = claim.Bid, claim.NewNonce()
 		if err := o.setClaim(ctx, terms); err != nil {
 			return err
@@ -101,6 +114,12 @@ func (o *operation) bid(ctx context.Context, policy Policy, origin Origin) error
 	// to write its claim. Only its giving way shows that it is not.
 	if rival, ok := o.rivalBid(&o.view, policy); ok {
 		return o.refusal(Verdict{Reason: ReasonBidding, Holder: rival.export()})
+	}
+	// A dead installation's claim goes before ours is written. Were we cut short the
+	// other way round, we would be in a contest with one that never gives way.
+	err = o.removeOthers(ctx, func(t claimTag) bool { return policy.displaces(t) && !t.offeredTo(o.manager.installation) })
+	if err != nil {
+		return err
 	}
 	if err := o.setClaim(ctx, terms); err != nil {
 		return err

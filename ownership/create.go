@@ -123,7 +123,7 @@ func (o *operation) create(ctx context.Context, spec Spec) error {
 	}
 	if !o.resource.Tags.has(key, tags[key]) {
 		// An upsert found a stranger's resource, and left its tags alone.
-		o.manager.memory.remember(o.digests(), expectation{outcome: outcomeExists})
+		o.rememberExists()
 		return ErrAlreadyExists
 	}
 	// Reads by ID can lag too, and only now is the ID known.
@@ -209,5 +209,9 @@ func (o *operation) createChild(ctx context.Context, spec Spec, policy Policy) e
 		made.Ref = o.resource.Ref
 	}
 	o.show(made)
+	// Only the UID tells this child from an earlier one, which had the same claim.
+	if !o.opts.DryRun {
+		o.manager.memory.remember(o.digests(), o.expectTag(expected.value))
+	}
 	return o.did(ReasonCreated, "created for "+o.view.own.export().String())
 }

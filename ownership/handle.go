@@ -22,7 +22,9 @@ type Handle struct {
 	owner     string
 	providers registry
 	evidence  Tags
-	err       error // What was wrong with the arguments of For.
+	// needsClaim makes evidence count only as the owner's own marks, not in place of a claim.
+	needsClaim bool
+	err        error // What was wrong with the arguments of For.
 }
 
 var _ Ownership = (*Handle)(nil)

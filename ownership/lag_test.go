@@ -69,6 +69,21 @@ func TestStaleReadAfterADeleteSparesTheSuccessor(t *testing.T) {
 	w.ends("Unmarked", ownership.ErrNotOwned)(owner.SafeDelete(w.ctx, role))
 }
 
+func TestAlreadyExistsDoesNotEraseTheMemoryOfADelete(t *testing.T) {
+	w := newWorld(t)
+	owner := w.as("prod")
+	w.create(owner, role)
+	w.Advance(settle)
+	w.ends("Deleted", nil)(owner.SafeDelete(w.ctx, role))
+	w.Inject(fake.Fault{Method: fake.Create, Before: func() {
+		w.put(role, nil)
+		w.SetLag(time.Minute)
+	}})
+
+	w.ends("Settling", ownership.ErrPending)(w.orCreate(owner, role))
+	w.ends("Settling", ownership.ErrPending)(owner.SafeDelete(w.ctx, role))
+}
+
 func TestWriteOfUnknownOutcomeHoldsItsResourceForASettleTime(t *testing.T) {
 	w := newWorld(t)
 	owner := w.as("prod")

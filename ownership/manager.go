@@ -111,6 +111,10 @@ func (m *Manager) For(owner Owner, providers ...Provider) *Handle {
 // claims names, for cleaning up after an owner that is known only from its claim.
 func (m *Manager) ForHolder(holder Claim) *Handle {
 	h := &Handle{manager: m, owner: holder.Owner, providers: m.providers}
+	if kind, namespace, name, exact := claim.DecodeOwner(holder.Owner); exact {
+		h = m.For(Owner{Kind: kind, Namespace: namespace, Name: name})
+		h.needsClaim = true
+	}
 	if holder.Installation != m.installation || !claim.ValidOwner(holder.Owner) {
 		h.err = invalid("%q is not an owner in installation %s", holder.String(), m.installation)
 	}

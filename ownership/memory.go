@@ -1,6 +1,7 @@
 package ownership
 
 import (
+	"strings"
 	"sync"
 	"time"
 
@@ -17,6 +18,7 @@ type expectation struct {
 	outcome writeOutcome
 	value   string // Of this installation's tag; empty for no tag.
 	uid     string // Empty for any.
+	removed string // Another installation's tag that is gone, as key=value.
 }
 
 type writeOutcome uint8
@@ -33,6 +35,9 @@ const (
 // contradictedBy reports whether a read must be older than the write. r is nil
 // if nothing was found, and value is what it has under this installation's key.
 func (e expectation) contradictedBy(r *Resource, value string) bool {
+	if key, old, ok := strings.Cut(e.removed, "="); ok && r != nil && r.Tags.has(key, old) {
+		return true
+	}
 	switch e.outcome {
 	case outcomeDeleted:
 		// A stranger's new resource of that name has another UID, and no tag of ours.

@@ -49,6 +49,8 @@ func (o *operation) gone(ctx context.Context) error {
 		if err := o.dropClaim(ctx); err != nil {
 			return err
 		}
+	} else if err := o.withdraw(ctx, nil); err != nil { // A bid can land on a successor.
+		return err
 	}
 	o.reason, o.message = ReasonGone, absence.Error()
 	return nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/clouddeed/deed/adopt"
 	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/fake"
 )
 
 // TestRules has, for each state of the tags, what each operation of installation
@@ -176,6 +177,25 @@ func TestTakeoverNeedsTheHoldersName(t *testing.T) {
 
 	w.ends("Adopted", nil)(heir.Adopt(w.ctx, role, adopt.FromInstallation("dead")))
 	assert.Equal(t, ownership.Tags{"deed-by-heir": claimOn(role, "owned:adopted:keep")}, w.tags(role))
+}
+
+func TestTakeoverThatIsCutShortResumesAndWedgesNothing(t *testing.T) {
+	for step := range 5 {
+		for _, resumes := range []bool{true, false} {
+			w := newWorld(t)
+			w.put(role, ownership.Tags{"deed-by-zombie": claimOn(role, "owned:adopted:delete")})
+			policy := adopt.FromInstallation("zombie").AndDelete()
+			w.Inject(fake.Fault{Skip: step, Times: 1, Err: errLost})
+			w.ends("Failed", errLost)(w.as("heir").Adopt(w.ctx, role, policy))
+
+			if resumes {
+				w.ends("Adopted", nil)(w.as("heir").Adopt(w.ctx, role, policy))
+			}
+			_, err := w.as("heir").SafeDelete(w.ctx, role)
+			assert.NoError(t, ownership.IgnoreNotOwned(err))
+			assert.Equal(t, !resumes, w.exists(role))
+		}
+	}
 }
 
 func TestTakeoverClearsADeadInstallationsBid(t *testing.T) {

@@ -215,6 +215,11 @@ func TestEarlierTagsWorkWithoutTheRightToTag(t *testing.T) {
 	w.put(role, legacy)
 	w.ends("Tagged", nil)(w.orCreate(owner, role))
 	assert.Equal(t, claimOn(role, "owned:created:delete"), w.tags(role)["deed-by-prod"])
+
+	// To a sweep the earlier tags are no stranger's marks, and no ground for a delete either.
+	sweeping := owner.Manager().ForHolder(ownership.Claim{Installation: "prod", Owner: api.String()})
+	w.ends("Deleted", nil)(sweeping.SafeDelete(w.ctx, role))
+	w.ends("Unmarked", ownership.ErrNotOwned)(sweeping.SafeDelete(w.ctx, w.put(identity, legacy)))
 }
 
 func TestStrippedClaimIsReportedAndNeverSilentlyMended(t *testing.T) {

@@ -140,7 +140,7 @@ func (h *Handle) hasEvidence(tags Tags) bool {
 			return false
 		}
 	}
-	return len(h.evidence) > 0
+	return len(h.evidence) > 0 && !h.needsClaim
 }
 
 func (h *Handle) isOwnMark(mark Mark) bool {

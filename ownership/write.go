@@ -39,7 +39,7 @@ func (o *operation) write(ctx context.Context, doing string, expected expectatio
 	switch {
 	case errors.Is(err, ErrAlreadyExists):
 		o.changed = wasChanged
-		o.manager.memory.remember(o.digests(), expectation{outcome: outcomeExists})
+		o.rememberExists()
 	case err == nil, classify(err) == ReasonInProgress && !hadNoEffect(err):
 		o.manager.memory.remember(o.digests(), expected)
 	case hadNoEffect(err):
@@ -51,6 +51,17 @@ func (o *operation) write(ctx context.Context, doing string, expected expectatio
 		return causedError(o.currentRef(), doing, err)
 	}
 	return nil
+}
+
+// rememberExists notes that a create found the name taken. That does not date a
+// read as an earlier write did: what we just deleted exists in a stale read too,
+// with our claim on it, and would license the delete of its successor.
+func (o *operation) rememberExists() {
+	expected := expectation{outcome: outcomeExists}
+	if earlier, left := o.manager.memory.recall(o.digests()); left > 0 && earlier.outcome != outcomeExists {
+		expected.outcome = outcomeUnknown
+	}
+	o.manager.memory.remember(o.digests(), expected)
 }
 
 func (o *operation) beforeWrite(ctx context.Context) error {
@@ -96,10 +107,22 @@ func (o *operation) setClaim(ctx context.Context, value claim.Value) error {
 func (o *operation) removeTag(ctx context.Context, key string) error {
 	expected := o.expectTag("")
 	if key != o.ownKey() {
-		expected.value = o.resource.Tags[o.ownKey()]
+		// Our own tag is as it was, so only the other's absence dates a read.
+		expected.value, expected.removed = o.resource.Tags[o.ownKey()], key+"="+o.resource.Tags[key]
 	}
 	err := o.write(ctx, "untagging", expected, func() error { return o.provider.RemoveTag(ctx, o.resource, key) })
 	return o.applyTag(err, func(tags Tags) { delete(tags, key) })
+}
+
+func (o *operation) removeOthers(ctx context.Context, matches func(claimTag) bool) error {
+	for _, tag := range o.view.others {
+		if matches(tag) {
+			if err := o.removeTag(ctx, tag.key); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // applyTag keeps the operation's picture current after a tag write that ended in err.
@@ -135,12 +158,9 @@ func (o *operation) tidy(ctx context.Context, policy Policy) error {
 	if !o.holds(&o.view, claim.Owned) {
 		return nil
 	}
-	for _, tag := range o.view.others {
-		if tag.offeredTo(o.manager.installation) || policy.displaces(tag) {
-			if err := o.removeTag(ctx, tag.key); err != nil {
-				return err
-			}
-		}
+	err := o.removeOthers(ctx, func(t claimTag) bool { return t.offeredTo(o.manager.installation) || policy.displaces(t) })
+	if err != nil {
+		return err
 	}
 	if _, lost := o.view.other(func(t claimTag) bool { return o.isRival(t, policy) && t.beats(o.view.own) }); lost {
 		return o.removeTag(ctx, o.ownKey())

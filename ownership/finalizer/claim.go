@@ -69,8 +69,10 @@ func (f *Finalizer) claim(ctx context.Context, ref ownership.Ref, opts []ownersh
 	}
 	a := &attempt{Finalizer: f, opts: readOptions(opts), previous: previous, current: previous}
 	var recorded []ownership.Option
-	// After a move to another installation, only the ID leads to a nameless resource.
-	if previous.State == owned && (f.wrote(previous) || previous.Owner == f.owner.Owner() && resolved.Name == "" && resolved.ID == "") {
+	// A key does not lead to what was adopted, or made by another installation, so the
+	// recorded ID must, also while the adoption is still under way.
+	needsID := resolved.Name == "" && resolved.ID == "" && previous.Ref.ID != "" && previous.Owner == f.owner.Owner()
+	if needsID || previous.State == owned && f.wrote(previous) {
 		recorded = append(recorded, ownership.Recorded(previous.Ref))
 	}
 	result, err := call(slices.Concat(recorded, opts, []ownership.Option{ownership.BeforeWrite(a.intend)}))

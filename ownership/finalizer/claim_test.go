@@ -204,6 +204,12 @@ func TestMovedObjectRebuildsOwnershipFromMetadataAndTags(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, reasons{"OfferedAway"}, source.finalize())
 
+		for _, failure := range []error{ownership.ErrDenied, errLost} {
+			target.Inject(fake.Fault{Method: fake.SetTag, Err: failure, Times: 1})
+			_, err = target.orCreate(ref)
+			require.ErrorIs(t, err, failure)
+			target.Advance(ownership.DefaultSettleTime)
+		}
 		assert.Equal(t, made, target.create(ref))
 		assert.Equal(t, reasons{"Deleted"}, target.finalize())
 	}
