@@ -108,8 +108,8 @@ func (c *Cloud) SetDeleteTime(d time.Duration) {
 // Put makes a resource, in place of any of that name, and returns its complete
 // ref. Under a name that was never used, it counts as having always been there.
 //
-// A child kind's Ref.Parent must be the ARM ID, Address or name of a resource
-// that exists. The parent's tags are the child's.
+// A child kind needs its parent to be Put first: the resource whose "name" or
+// "parent/name" is the child's Ref.Parent. The parent's tags are the child's.
 func (c *Cloud) Put(r ownership.Resource) ownership.Ref {
 	c.mu.Lock()
 	defer c.mu.Unlock()

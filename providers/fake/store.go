@@ -72,7 +72,7 @@ func (c *Cloud) insert(r ownership.Resource, at time.Time) ownership.Resource {
 	if ref.Name == "" || assignsID(ref.Kind) {
 		ref.ID = cmp.Or(ref.ID, fmt.Sprintf("id-%d", c.serial))
 	}
-	r.Address = cmp.Or(r.Address, strings.TrimPrefix(ref.Parent+"/", "/")+cmp.Or(ref.Name, ref.ID))
+	r.Address = cmp.Or(r.Address, path(*ref))
 	r.Tags, r.Attributes, r.Marks = cloneTags(r.Tags), maps.Clone(r.Attributes), slices.Clone(r.Marks)
 
 	s := c.slotOf(*ref)
@@ -92,6 +92,10 @@ func (c *Cloud) insert(r ownership.Resource, at time.Time) ownership.Resource {
 	s.blockers = nil
 	s.record(version{from: at, resource: r})
 	return r
+}
+
+func path(ref ownership.Ref) string {
+	return strings.TrimPrefix(ref.Parent+"/", "/") + cmp.Or(ref.Name, ref.ID)
 }
 
 // find returns the slot whose resource ref led to at a time, or nil.
@@ -135,8 +139,8 @@ func (c *Cloud) live(ref ownership.Ref) (*slot, error) {
 func (c *Cloud) parentOf(child ownership.Ref, t time.Time) *slot {
 	for _, s := range c.slots {
 		r, ok := s.at(t)
-		isNamed := strings.EqualFold(r.Address, child.Parent) || r.Ref.Name == child.Parent
-		if ok && isNamed && !c.isChild(r.Ref.Kind) {
+		isNamed := strings.EqualFold(path(r.Ref), child.Parent) || r.Ref.Name == child.Parent
+		if ok && isNamed && r.Ref.Scope == child.Scope && !c.isChild(r.Ref.Kind) {
 			return s
 		}
 	}
