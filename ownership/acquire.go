@@ -54,8 +54,8 @@ func (o *operation) acquire(ctx context.Context, policy Policy, origin Origin) e
 	if o.holds(&o.view, claim.Owned) {
 		return o.maintain(ctx, policy)
 	}
-	err := o.bid(ctx, policy, origin)
-	if err != nil {
+	isBackfill := o.verdict(policy).Reason == ReasonBackfillPending
+	if err := o.bid(ctx, policy, origin); err != nil {
 		// An upgrade must work without the right to tag, or room for another tag.
 		cannotTag := errors.Is(err, ErrDenied) || errors.Is(err, ErrTagsFull)
 		if v := o.verdict(policy); cannotTag && v.Reason == ReasonBackfillPending {
@@ -63,7 +63,7 @@ func (o *operation) acquire(ctx context.Context, policy Policy, origin Origin) e
 		}
 		return err
 	}
-	if origin == OriginCreated || !o.view.own.Adopted && o.verdict(policy).Reason == ReasonOwned && o.hasEvidence(o.resource.Tags) {
+	if origin == OriginCreated || isBackfill {
 		return o.did(ReasonTagged, "tagged for "+o.view.own.export().String())
 	}
 	return o.did(ReasonAdopted, "adopted by "+o.view.own.export().String())

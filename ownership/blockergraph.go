@@ -22,7 +22,7 @@ func newBlockerGraph(items []*batchItem) blockerGraph {
 	}
 	g.byBinding = make(map[string]*batchItem, len(items))
 	for _, item := range items {
-		for _, binding := range bindings(item.Result.Ref) {
+		for _, binding := range bindings(item.Ref) {
 			// Of two deletions of one resource, the one that removed it counts.
 			if known := g.byBinding[binding]; known == nil || !known.isGone() {
 				g.byBinding[binding] = item
@@ -93,8 +93,8 @@ func (g blockerGraph) blockedBy(items []*batchItem) map[*batchItem][]Ref {
 	peers := map[*batchItem][]Ref{}
 	for _, item := range items {
 		for _, blocker := range asError(item.Err).Blockers {
-			if other := g.itemOf(blocker); other.Result.Ref.Kind == item.Result.Ref.Kind {
-				peers[other] = append(peers[other], item.Result.Ref)
+			if other := g.itemOf(blocker); other.Ref.Kind == item.Ref.Kind {
+				peers[other] = append(peers[other], item.Ref)
 			}
 		}
 	}

@@ -58,7 +58,7 @@ func DeleteAll(ctx context.Context, deletions []Deletion, opts *BatchOptions) ([
 	}
 	b := &batch{pacer: pace.New(opts.Concurrency, opts.PerSecond), progress: opts.Progress}
 	for _, deletion := range deletions {
-		item := &batchItem{Deletion: deletion}
+		item := &batchItem{deletion: deletion}
 		if deletion.Handle.validate() == nil {
 			item.order = deletion.Handle.providers[deletion.Ref.Kind].Order
 		}
@@ -90,7 +90,7 @@ type batch struct {
 }
 
 type batchItem struct {
-	Deletion
+	deletion Deletion
 	Outcome
 	order         int
 	dryRun        bool
@@ -118,7 +118,7 @@ func (b *batch) round(ctx context.Context, todo []*batchItem) {
 func (b *batch) try(ctx context.Context, item *batchItem) {
 	isFirst := item.Reason == ""
 	item.deletedBefore = b.deleted.Load()
-	item.Result, item.Err = item.Handle.SafeDelete(ctx, item.Deletion.Ref, item.Options...)
+	item.Result, item.Err = item.deletion.Handle.SafeDelete(ctx, item.deletion.Ref, item.deletion.Options...)
 	if item.Reason == ReasonDeleted && !item.dryRun {
 		b.deleted.Add(1)
 	}
@@ -147,7 +147,7 @@ func (b *batch) next(ctx context.Context) []*batchItem {
 	for _, item := range closed {
 		if item.dryRun {
 			item.Err, item.Reason = nil, ReasonDeleted
-			item.Message = item.Result.Ref.String() + " would be deleted, after what uses it"
+			item.Message = item.Ref.String() + " would be deleted, after what uses it"
 		} else if !item.unlinked && len(peers[item]) > 0 && item.unlink(ctx, peers[item]) {
 			todo = append(todo, item)
 		}
@@ -159,13 +159,13 @@ func (b *batch) next(ctx context.Context) []*batchItem {
 // verdict. It reports whether the item is to be tried again.
 func (i *batchItem) unlink(ctx context.Context, peers []Ref) bool {
 	i.unlinked = true
-	provider, _, _ := i.Handle.providers.resolve(ctx, i.Deletion.Ref)
+	provider, _, _ := i.deletion.Handle.providers.resolve(ctx, i.deletion.Ref)
 	unlinker, ok := provider.(Unlinker)
 	if !ok {
 		return false
 	}
 	done := false
-	result, err := i.Handle.run(ctx, OpDelete, i.Deletion.Ref, i.Options, func(o *operation) error {
+	result, err := i.deletion.Handle.run(ctx, OpDelete, i.deletion.Ref, i.deletion.Options, func(o *operation) error {
 		if proceed, err := o.decideDelete(ctx); !proceed {
 			return err
 		}

@@ -10,7 +10,7 @@ import (
 type Tags map[string]string
 
 const (
-	// ProtectTag, with any value, stops every delete of the resource that has it.
+	// ProtectTag stops every delete of the resource that has it, whatever its value.
 	// People set it; deed never does.
 	ProtectTag = claim.ProtectKey
 	// KeyTag is where a resource without a name keeps a hash of its [Ref.Key].

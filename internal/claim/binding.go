@@ -69,12 +69,11 @@ func appendLower(text []byte, s string) []byte {
 	for _, r := range s {
 		switch {
 		case r >= utf8.RuneSelf:
-			text = utf8.AppendRune(text, unicode.ToLower(r))
+			r = unicode.ToLower(r)
 		case 'A' <= r && r <= 'Z':
-			text = append(text, byte(r)+'a'-'A')
-		default:
-			text = append(text, byte(r))
+			r += 'a' - 'A'
 		}
+		text = utf8.AppendRune(text, r)
 	}
 	return text
 }

@@ -16,15 +16,15 @@ import (
 func (t *trial) resolveIsCanonical(ctx context.Context) error {
 	ref := t.spec.Ref
 	if ref.Scope == "" || ref.Key != t.given.Ref.Key {
-		return fmt.Errorf("Resolve gave %#v; want a scope, and the Key unchanged", ref)
+		return fmt.Errorf("the provider's Resolve gave %#v; want a scope, and the Key unchanged", ref)
 	}
 	ref.UID = "some-uid"
 	if again, err := t.Provider.Resolve(ctx, ref); err != nil || again != ref {
-		return fmt.Errorf("Resolve of the resolved %#v gave %#v and the error %s; want it unchanged", ref, again, describe(err))
+		return fmt.Errorf("the provider's Resolve of the resolved %#v gave %#v and the error %s; want it unchanged", ref, again, describe(err))
 	}
 	for _, malformed := range t.Malformed {
 		if _, err := t.Provider.Resolve(ctx, malformed); !errors.Is(err, ownership.ErrInvalid) {
-			return fmt.Errorf("Resolve of %#v gave the error %s; want ErrInvalid", malformed, describe(err))
+			return fmt.Errorf("the provider's Resolve of %#v gave the error %s; want ErrInvalid", malformed, describe(err))
 		}
 	}
 	return nil
@@ -40,7 +40,7 @@ func (t *trial) otherScopeIsRefused(ctx context.Context) error {
 	}
 	ref.Scope = t.OtherScope
 	if _, err := t.Provider.Resolve(ctx, ref); !errors.Is(err, ownership.ErrWrongScope) || errors.Is(err, ownership.ErrNotFound) {
-		return fmt.Errorf("Resolve in another scope gave the error %s; want ErrWrongScope alone", describe(err))
+		return fmt.Errorf("the provider's Resolve in another scope gave the error %s; want ErrWrongScope alone", describe(err))
 	}
 	return nil
 }
@@ -69,17 +69,17 @@ func (t *trial) createCarriesItsTags(ctx context.Context) error {
 	asked, got := t.spec.Ref, r.Ref
 	switch {
 	case reply.Upserted:
-		return errors.New("Create of a new resource reported it as Upserted")
+		return errors.New("the provider's Create of a new resource reported it as Upserted")
 	case r.Deleting || len(r.Marks) > 0:
 		return fmt.Errorf("a new resource has Deleting %t and the marks %v", r.Deleting, r.Marks)
 	case asked.Key != "" && (got.ID == "" || got.Name != "" || got.Scope != asked.Scope):
-		return fmt.Errorf("Get of %#v gave %#v; want its scope, an ID and no name", asked, got)
+		return fmt.Errorf("the provider's Get of %#v gave %#v; want its scope, an ID and no name", asked, got)
 	case asked.Key == "" && !withoutID(asked).Same(withoutID(got)):
-		return fmt.Errorf("Get of %#v gave %#v, so claims would be bound to another name", asked, got)
+		return fmt.Errorf("the provider's Get of %#v gave %#v, so claims would be bound to another name", asked, got)
 	}
 	if reply.Tags != nil && !t.kind.Child {
 		if reply.Ref.UID != got.UID || reply.Ref.ID != got.ID || got.Name != "" && !withoutID(reply.Ref).Same(withoutID(got)) {
-			return fmt.Errorf("Create gave %#v, but Get gave %#v", reply.Ref, got)
+			return fmt.Errorf("the provider's Create gave %#v, but Get gave %#v", reply.Ref, got)
 		}
 		if err := hasTags(t.createTags(t.spec, ours))(reply); err != nil {
 			return fmt.Errorf("in the reply of Create, %w", err)
@@ -92,7 +92,7 @@ func (t *trial) createCarriesItsTags(ctx context.Context) error {
 	}
 	_, err = t.await(ctx, resolved, func(again ownership.Resource) error {
 		if again.Ref.UID != got.UID || !again.Ref.Same(got) {
-			return fmt.Errorf("Get of %#v gave %#v", resolved, again.Ref)
+			return fmt.Errorf("the provider's Get of %#v gave %#v", resolved, again.Ref)
 		}
 		return nil
 	})
@@ -201,10 +201,10 @@ func (t *trial) deleteRemovesOnlyItsOwn(ctx context.Context) error {
 		return err
 	}
 	if blockers, err := t.Provider.Blockers(ctx, r); err != nil || len(blockers) > 0 {
-		return fmt.Errorf("Blockers of an unused resource gave %v and the error %s", blockers, describe(err))
+		return fmt.Errorf("the provider's Blockers of an unused resource gave %v and the error %s", blockers, describe(err))
 	}
 	if err := t.write(func() error { return t.Provider.Delete(ctx, r) }); err != nil {
-		return fmt.Errorf("Delete: %w", err)
+		return fmt.Errorf("the provider's Delete: %w", err)
 	}
 	if err := cmp.Or(t.awaitAbsent(ctx, r.Ref), t.awaitAbsent(ctx, t.spec.Ref)); err != nil {
 		return err

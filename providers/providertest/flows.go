@@ -61,12 +61,12 @@ func (t *trial) blockersAreNamed(ctx context.Context) error {
 	}
 	unblock, err := t.Block(ctx, created.Resource)
 	if err != nil {
-		return fmt.Errorf("Block: %w", err)
+		return fmt.Errorf("the harness's Block: %w", err)
 	}
 	_, err = t.await(ctx, created.Ref, func(r ownership.Resource) error {
 		blockers, err := t.Provider.Blockers(ctx, r)
 		if err != nil || len(blockers) == 0 || blockers[0].Text == "" {
-			return fmt.Errorf("Blockers of a used resource gave %v and the error %s; want one with a Text", blockers, describe(err))
+			return fmt.Errorf("the provider's Blockers of a used resource gave %v and the error %s; want one with a Text", blockers, describe(err))
 		}
 		return nil
 	})
@@ -97,7 +97,7 @@ func (t *trial) listFindsClaims(ctx context.Context) error {
 				return err
 			}
 		}
-		return fmt.Errorf("List did not yield %s with its claim", created.Ref)
+		return fmt.Errorf("the provider's List did not yield %s with its claim", created.Ref)
 	})
 	if err != nil {
 		return err

@@ -41,7 +41,7 @@ func (t *trial) prepare(ctx context.Context) (err error) {
 
 func (t *trial) newSpec(ctx context.Context) (given, resolved ownership.Spec, err error) {
 	if given, err = t.NewSpec(ctx, freshName()); err != nil || given.Err != nil {
-		return given, given, fmt.Errorf("NewSpec: %w", errors.Join(err, given.Err))
+		return given, given, fmt.Errorf("the harness's NewSpec: %w", errors.Join(err, given.Err))
 	}
 	resolved = given
 	if resolved.Ref, err = t.Provider.Resolve(ctx, given.Ref); err != nil {
@@ -79,10 +79,10 @@ func (t *trial) write(call func() error) (err error) {
 func (t *trial) await(ctx context.Context, ref ownership.Ref, want func(ownership.Resource) error) (r ownership.Resource, err error) {
 	err = t.eventually(func() error {
 		if r, err = t.Provider.Get(ctx, ref); err != nil {
-			return fmt.Errorf("Get of %s: %w", ref, err)
+			return fmt.Errorf("the provider's Get of %s: %w", ref, err)
 		}
 		if r.Missing {
-			return fmt.Errorf("Get of %s says that it is missing", ref)
+			return fmt.Errorf("the provider's Get of %s says that it is missing", ref)
 		}
 		return want(r)
 	})
@@ -95,7 +95,7 @@ func (t *trial) awaitAbsent(ctx context.Context, ref ownership.Ref) error {
 		if t.kind.Child && err == nil && r.Missing || !t.kind.Child && errors.Is(err, ownership.ErrNotFound) {
 			return nil
 		}
-		return fmt.Errorf("Get of the absent %s gave the error %s; want ErrNotFound, or Missing for a child", ref, describe(err))
+		return fmt.Errorf("the provider's Get of the absent %s gave the error %s; want ErrNotFound, or Missing for a child", ref, describe(err))
 	})
 }
 
@@ -129,7 +129,7 @@ func (t *trial) create(ctx context.Context, spec ownership.Spec) (reply, read ow
 		return err
 	})
 	if err != nil {
-		return reply, read, fmt.Errorf("Create: %w", err)
+		return reply, read, fmt.Errorf("the provider's Create: %w", err)
 	}
 	read, err = t.await(ctx, spec.Ref, hasTags(tags))
 	return reply, read, err
