@@ -64,7 +64,7 @@ func (f *Finalizer) claim(ctx context.Context, ref ownership.Ref, opts []ownersh
 		return failed(ref, err)
 	}
 	// Overwriting this record would leak the resource that it names.
-	if resolved.Name == "" && resolved.ID != "" && previous.Ref.ID != "" && resolved.ID != previous.Ref.ID && previous.State != rejected {
+	if resolved.Name == "" && differ(resolved.ID, previous.Ref.ID) && previous.State != rejected {
 		return failed(ref, invalid("the key %q is recorded for %s; delete or release that first", ref.Key, previous.Ref))
 	}
 	a := &attempt{Finalizer: f, opts: readOptions(opts), previous: previous, current: previous}

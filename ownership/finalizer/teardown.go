@@ -114,7 +114,7 @@ func (f *Finalizer) giveUp(ctx context.Context, ref ownership.Ref, opts []owners
 		return failed(ref, err)
 	}
 	// The caller may mean another incarnation than the recorded one.
-	if resolved.UID != "" && r.Ref.UID != "" && resolved.UID != r.Ref.UID || resolved.ID != "" && r.Ref.ID != "" && resolved.ID != r.Ref.ID {
+	if differ(resolved.UID, r.Ref.UID) || resolved.Name == "" && differ(resolved.ID, r.Ref.ID) {
 		r = record{}
 	}
 	if r.State == owned {
@@ -134,6 +134,9 @@ func (f *Finalizer) giveUp(ctx context.Context, ref ownership.Ref, opts []owners
 	}
 	return result, err
 }
+
+// differ reports whether two values are both known, and not the same.
+func differ(a, b string) bool { return a != "" && b != "" && a != b }
 
 // Abandon removes the finalizer with no cloud call, for when credentials are gone
 // or the controller is being uninstalled. It returns what it left behind, which
