@@ -203,7 +203,7 @@ func TestAdoptingAcceptingAndTakingOverAreSeparateRights(t *testing.T) {
 				call{Action: s.tag, Has: tags{ourKey: bid}, Writes: tags{ourKey: adopted}},
 			)
 			e.add(accepts || takesOver, s.arn, removeTheirs(tags{ourKey: created, theirKey: offeredUs}))
-			e.add(takesOver, s.arn, removeTheirs(tags{ourKey: adopted, theirKey: created}))
+			e.add(takesOver, s.arn, removeTheirs(tags{ourKey: bid, theirKey: created}))
 			e.refuse(s.arn, removeTheirs(tags{theirKey: offeredUs}), call{Action: s.tag, Writes: tags{ourKey: adopted}})
 		}
 	}

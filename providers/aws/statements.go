@@ -248,18 +248,19 @@ func (g generator) acquiring() []statement {
 	if g.Adopt {
 		all = append(all, g.tagging().allow("BidToAdopt", bidding...))
 	}
-	succeed := func(sid, predecessor string, claims []string) {
+	succeed := func(sid, predecessor string, claims, ours []string) {
 		theirs := has(claim.Key(predecessor), claims)
 		all = append(all,
 			g.tagging().allow("BidTo"+sid, append([]condition{theirs}, bidding...)...),
-			g.untagging().allow("Finish"+sid, theirs, has(g.key(), owned), onlyKey(claim.Key(predecessor)), present(tagKeys)),
+			g.untagging().allow("Finish"+sid, theirs, has(g.key(), ours), onlyKey(claim.Key(predecessor)), present(tagKeys)),
 		)
 	}
 	for i, name := range g.AcceptFrom {
-		succeed(fmt.Sprint("Accept", i+1), name, []string{"v1:offered-" + g.installation + ":*"})
+		succeed(fmt.Sprint("Accept", i+1), name, []string{"v1:offered-" + g.installation + ":*"}, owned)
 	}
 	for i, name := range g.TakeOverFrom {
-		succeed(fmt.Sprint("TakeOver", i+1), name, []string{"*"})
+		// A takeover removes the dead installation's key before it wins its bid.
+		succeed(fmt.Sprint("TakeOver", i+1), name, []string{"*"}, slices.Concat(bid, owned))
 	}
 	if len(all) == 0 {
 		return nil
