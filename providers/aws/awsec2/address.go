@@ -55,11 +55,13 @@ func association(ctx context.Context, rd reader, r ownership.Resource) ([]owners
 		if err != nil {
 			return nil, err
 		}
+		user := newItem(&id, nil).Resource // The read may lag.
 		if len(found) == 1 {
-			return []ownership.Blocker{rd.interfaceBlocker(found[0])}, nil
+			user = found[0]
 		}
+		return []ownership.Blocker{rd.interfaceBlocker(user)}, nil
 	}
-	if user := cmp.Or(sdk.ToString(a.InstanceId), sdk.ToString(a.NetworkInterfaceId), sdk.ToString(a.AssociationId)); user != "" {
+	if user := cmp.Or(sdk.ToString(a.InstanceId), sdk.ToString(a.AssociationId)); user != "" {
 		return []ownership.Blocker{{Text: "its association with " + user}}, nil
 	}
 	return nil, nil

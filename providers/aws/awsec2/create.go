@@ -32,17 +32,10 @@ func (p *Provider) Create(ctx context.Context, spec ownership.Spec, tags ownersh
 	if k.guard == guardNoRetry {
 		c.options = append(c.options, func(o *ec2.Options) { o.Retryer = sdk.NopRetryer{} })
 	}
-	create := p.createOnce
 	if k.guard == guardToken {
-		create = p.createWithToken
+		return p.createWithToken(ctx, k, c)
 	}
-	r, err := create(ctx, k, c)
-	if err != nil {
-		return ownership.Resource{}, err
-	}
-	// Not every reply shows the tags, but EC2 creates nothing unless it can tag it.
-	r.Ref.Parent, r.Ref.Name, r.Tags = spec.Ref.Parent, spec.Ref.Name, maps.Clone(tags)
-	return k.complete(r, spec.Ref.Scope), nil
+	return p.createOnce(ctx, k, c)
 }
 
 // creation is what any create call needs.
@@ -56,10 +49,15 @@ type creation struct {
 
 func (p *Provider) createOnce(ctx context.Context, k *kind, c creation) (ownership.Resource, error) {
 	r, err := k.create(ctx, p.client, c)
-	if err == nil && r.Ref.ID == "" {
-		return r, errNoID
+	if err != nil {
+		return ownership.Resource{}, k.createError(err)
 	}
-	return r, k.createError(err)
+	if r.Ref.ID == "" {
+		return ownership.Resource{}, errNoID
+	}
+	// Not every reply shows the tags, but EC2 creates nothing unless it can tag it.
+	r.Ref.Parent, r.Ref.Name, r.Tags = c.ref.Parent, c.ref.Name, newItem(nil, c.tags[0].Tags).Tags
+	return k.complete(r, c.ref.Scope), nil
 }
 
 func (k *kind) createError(err error) error {

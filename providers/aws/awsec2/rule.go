@@ -38,17 +38,17 @@ func checkRule(group *string, permissions []types.IpPermission, cidr, sourceGrou
 	if !isID(sdk.ToString(group), "sg-") {
 		return awscall.Invalid("a rule needs the GroupId of its group, and %q is not one", sdk.ToString(group))
 	}
+	if sourceGroup != nil {
+		return awscall.Invalid("SourceSecurityGroupName makes several rules; name the other group by its ID, in IpPermissions")
+	}
 	count := 0
-	for _, source := range []*string{cidr, sourceGroup} {
-		if source != nil {
-			count++
-		}
+	if cidr != nil {
+		count++
 	}
 	for _, p := range permissions {
 		count += len(p.IpRanges) + len(p.Ipv6Ranges) + len(p.PrefixListIds) + len(p.UserIdGroupPairs)
 	}
-	if count != 1 || sourceGroup != nil {
-		// A source by name makes three rules, and works only in a default VPC.
+	if count != 1 {
 		return awscall.Invalid("a rule needs exactly one address range, prefix list or group ID, and the input has %d; give each its own key", count)
 	}
 	return nil

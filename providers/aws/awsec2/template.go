@@ -11,6 +11,7 @@ import (
 	"github.com/clouddeed/deed/ownership"
 	"github.com/clouddeed/deed/providers/aws"
 	"github.com/clouddeed/deed/providers/aws/internal/awscall"
+	"github.com/clouddeed/deed/providers/aws/internal/pages"
 )
 
 // LaunchTemplate returns the spec of a launch template. The claim goes on the
@@ -45,7 +46,8 @@ var launchTemplates = kind{
 		if err != nil {
 			return page{}, err
 		}
-		return pageOf(out.LaunchTemplates, out.NextToken, templateItem), nil
+		err = refreshTemplateTags(ctx, client, out.LaunchTemplates)
+		return pageOf(out.LaunchTemplates, out.NextToken, templateItem), err
 	},
 	// The name prevents a duplicate, so the SDK's token for each call will do. A
 	// stable one could only bring back the reply for a template that was deleted.
@@ -70,4 +72,33 @@ func templateItem(t types.LaunchTemplate) item {
 	i := newItem(t.LaunchTemplateId, t.Tags).operatedBy(t.Operator)
 	i.Ref.Name = sdk.ToString(t.LaunchTemplateName)
 	return i
+}
+
+// refreshTemplateTags costs a second call. moto, which operators test against,
+// describes a template with the tags that it was created with, and a verdict on
+// those would delete what has since been released.
+func refreshTemplateTags(ctx context.Context, client *ec2.Client, templates []types.LaunchTemplate) error {
+	if len(templates) == 0 {
+		return nil
+	}
+	ids := make([]string, len(templates))
+	for i, t := range templates {
+		ids[i] = sdk.ToString(t.LaunchTemplateId)
+	}
+	described, err := pages.Collect(pages.All(func(token *string) ([]types.TagDescription, *string, error) {
+		out, err := client.DescribeTags(ctx, &ec2.DescribeTagsInput{Filters: where("resource-id", ids...).filters, NextToken: token})
+		if err != nil {
+			return nil, nil, err
+		}
+		return out.Tags, out.NextToken, nil
+	}))
+	byID := map[string][]types.Tag{}
+	for _, tag := range described {
+		id := sdk.ToString(tag.ResourceId)
+		byID[id] = append(byID[id], types.Tag{Key: tag.Key, Value: tag.Value})
+	}
+	for i, id := range ids {
+		templates[i].Tags = byID[id]
+	}
+	return err
 }

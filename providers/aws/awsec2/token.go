@@ -27,13 +27,10 @@ func (p *Provider) createWithToken(ctx context.Context, k *kind, c creation) (ow
 	for n := range stableTokens {
 		c.token = sdk.String(fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s\x00%d", k.name, c.ref.Scope, c.ref.Key, n))))
 		r, err := p.createOnce(ctx, k, c)
-		if errors.Is(err, errTokenSpent) {
-			continue
+		if err == nil {
+			r, err = p.confirm(ctx, r)
 		}
-		if err != nil {
-			return r, err
-		}
-		if dead, err := p.isDead(ctx, k.complete(r, c.ref.Scope)); err != nil || !dead {
+		if !errors.Is(err, errTokenSpent) {
 			return r, err
 		}
 	}
@@ -42,20 +39,24 @@ func (p *Provider) createWithToken(ctx context.Context, k *kind, c creation) (ow
 	return p.createOnce(ctx, k, c)
 }
 
-// isDead reports whether EC2 answered a token with a resource that has since
-// been deleted. Taking that for a new one would repeat on every retry.
-func (p *Provider) isDead(ctx context.Context, r ownership.Resource) (bool, error) {
-	if r.Deleting {
-		return true, nil
+// confirm reads what a token was answered with. The reply may repeat an old one,
+// about a resource that has since been deleted or has changed hands.
+func (p *Provider) confirm(ctx context.Context, replied ownership.Resource) (ownership.Resource, error) {
+	isOld := p.made.longAgo(replied.Ref.ID)
+	current, err := p.Get(ctx, replied.Ref)
+	hasKey := err == nil && current.Tags[ownership.KeyTag] == replied.Tags[ownership.KeyTag]
+	switch {
+	case replied.Deleting, current.Deleting:
+		return ownership.Resource{}, errTokenSpent
+	case hasKey:
+		return current, nil
+	case isOld && (err == nil || errors.Is(err, ownership.ErrNotFound)):
+		return ownership.Resource{}, errTokenSpent
+	default:
+		// The read failed or may lag, and another token could make a duplicate.
+		// Without tags, the caller reads again.
+		return ownership.Resource{Ref: replied.Ref}, nil
 	}
-	if !p.made.longAgo(r.Ref.ID) {
-		return false, nil
-	}
-	_, err := p.Get(ctx, r.Ref)
-	if errors.Is(err, ownership.ErrNotFound) {
-		return true, nil
-	}
-	return false, err
 }
 
 const (
@@ -73,7 +74,7 @@ type made struct {
 	now       func() time.Time // Replaced by tests.
 }
 
-// longAgo notes an ID, and reports whether its absence from a read means "deleted".
+// longAgo notes an ID, and reports whether reads of it can no longer lag.
 func (m *made) longAgo(id string) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
