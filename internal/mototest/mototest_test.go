@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/clouddeed/deed/internal/mototest"
+	"github.com/clouddeed/deed/internal/testenv"
 )
 
 func createRole(t *testing.T, cfg aws.Config, name string) error {
@@ -85,4 +86,16 @@ func TestPagesAreShortOrEmpty(t *testing.T) {
 func TestStartReportsAProgramThatDoesNotListen(t *testing.T) {
 	_, err := mototest.Start("false")
 	assert.ErrorContains(t, err, "ended without listening")
+}
+
+// Close only shuts moto's input, as the death of this process would.
+func TestMotoEndsWithItsInput(t *testing.T) {
+	server, err := mototest.Start(testenv.Tool(t, mototest.Program))
+	require.NoError(t, err)
+	a := server.NewAccount()
+	defer a.Close()
+	assert.NoError(t, createRole(t, a.Config(), "api"))
+
+	server.Close()
+	assert.ErrorContains(t, getRole(t, a.Config(), "api"), "connection refused")
 }

@@ -201,3 +201,33 @@ func TestEmptyReplyIsNotAnEmptyListOfBlockers(t *testing.T) {
 	assert.Error(t, err)
 	assert.Empty(t, s.Writes())
 }
+
+// These are the figures of docs/aws.md.
+func TestRequestsOfEachKind(t *testing.T) {
+	want := map[string][]int{ // Create, steady, release, refusal, adopt, list, delete with every sort of part.
+		aws.KindRole:            {2, 1, 2, 1, 4, 1, 7},
+		aws.KindPolicy:          {3, 1, 2, 1, 4, 3, 5},
+		aws.KindInstanceProfile: {2, 1, 2, 1, 4, 2, 3},
+		aws.KindOIDCProvider:    {3, 1, 2, 1, 4, 2, 3},
+	}
+	forEachKind(t, func(t *testing.T, kind string) {
+		s := newScene(t)
+		spec, furnish := specs[kind]("api"), s.furnisher()
+		var counts []int
+		count := func(result ownership.Result, err error) ownership.Resource {
+			require.NoError(t, ownership.IgnoreNotOwned(err))
+			counts = append(counts, len(s.Requests()))
+			s.ClearLog()
+			return result.Resource
+		}
+		furnish(count(adopt.OrCreate(s.ctx, s.own, spec, adopt.Never())))
+		count(adopt.OrCreate(s.ctx, s.own, spec, adopt.Never()))
+		count(s.own.Release(s.ctx, spec.Ref))
+		count(s.own.SafeDelete(s.ctx, spec.Ref))
+		count(adopt.OrCreate(s.ctx, s.own, spec, adopt.AnyUnmarked().AndDelete()))
+		_, err := s.list(kind)
+		count(ownership.Result{}, err)
+		count(s.own.SafeDelete(s.ctx, spec.Ref))
+		assert.Equal(t, want[kind], counts)
+	})
+}

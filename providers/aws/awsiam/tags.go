@@ -3,9 +3,10 @@ package awsiam
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
@@ -34,10 +35,12 @@ func FromTags(list []types.Tag) ownership.Tags {
 	return tags
 }
 
-var (
-	keyPattern   = regexp.MustCompile(`^[\pL\pZ\pN_.:/=+@-]{1,128}$`)
-	valuePattern = regexp.MustCompile(`^[\pL\pZ\pN_.:/=+@-]{0,256}$`)
-)
+// isTagText runs for each tag of each reconcile, where a regexp would be slow.
+func isTagText(text string, most int) bool {
+	return utf8.RuneCountInString(text) <= most && !strings.ContainsFunc(text, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !strings.ContainsRune("_.:/=+-@", r) && !unicode.Is(unicode.Z, r)
+	})
+}
 
 // checkTags says why IAM would refuse a resource's tags.
 func checkTags(list []types.Tag, keysFoldCase bool) error {
@@ -50,9 +53,9 @@ func checkTags(list []types.Tag, keysFoldCase bool) error {
 			identity = strings.ToLower(key)
 		}
 		switch {
-		case !keyPattern.MatchString(key):
+		case key == "" || !isTagText(key, 128):
 			return fmt.Errorf("the tag key %q is not 1 to 128 %s", key, characters)
-		case !valuePattern.MatchString(sdk.ToString(tag.Value)):
+		case !isTagText(sdk.ToString(tag.Value), 256):
 			return fmt.Errorf("the value of the tag %q is not up to 256 %s", key, characters)
 		case strings.HasPrefix(strings.ToLower(key), "aws:"):
 			return fmt.Errorf("the tag key %q is reserved by AWS", key)
