@@ -35,6 +35,35 @@ var recordLabels = map[string]string{
 // beside a trust policy, whose labels are as many as its condition keys.
 var partLabels = []string{"TAGS", "PERMISSIONSBOUNDARY", "LOADBALANCERARNS", "IPRANGES", "IPV6RANGES", "USERIDGROUPPAIRS", "OPERATOR"}
 
+const trustPolicyLabel = "ASSUMEROLEPOLICYDOCUMENT"
+
+// isFilteredIAM recognises whole roles or profiles that a --query picked. Their
+// rows have no label and start with the ARN, while their parts keep theirs.
+func isFilteredIAM(rows []row) bool {
+	return looksLikeRef(rows[0].cell(0)) && slices.ContainsFunc(rows, func(r row) bool { return r.cell(0) == trustPolicyLabel })
+}
+
+func (p *parser) readFilteredIAM(rows []row) error {
+	for _, r := range rows {
+		if mentionsRef(r.cell(0)) && !r.isComment() {
+			if err := p.add(r.line, r.cell(0), ""); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// nestedTable is the start of a table within a table, in `aws --output table`.
+var nestedTable = regexp.MustCompile(`(?m)^\|\+-`)
+
+func refuseNestedTable(text string) error {
+	if at := nestedTable.FindStringIndex(text[:min(len(text), sampleSize)]); at != nil {
+		return errorAt(1+strings.Count(text[:at[0]], "\n"), "a table within a table does not show which refs are the resources' own; use --output json")
+	}
+	return nil
+}
+
 func isLabelled(rows []row) bool {
 	header, start := findHeader(rows)
 	return !header.namesRefs() && start < len(rows) && label.MatchString(rows[start].cell(0))
@@ -58,11 +87,12 @@ func (p *parser) readLabelled(rows []row) error {
 			if err := p.addLabelled(r, arnPart); err != nil {
 				return err
 			}
-		case name == "ASSUMEROLEPOLICYDOCUMENT" && record != "":
+		case name == trustPolicyLabel && record != "":
 			inTrustPolicy = true
-		case record == "" && label.MatchString(name) && len(r.cells) > 1,
+		case record == "" && (name == "True" || name == "False" || r.isComment()): // IsTruncated.
+		case record == "",
 			r.hasRef() && !slices.Contains(partLabels, name) && (!inTrustPolicy || looksLikeRef(name)):
-			return errorAt(r.line, "the ARNs in rows of %s may be those of other resources; select each resource's own with --query, or add a header row", quote(name))
+			return errorAt(r.line, "the ARNs in and under rows of %s may be those of other resources; select each resource's own with --query, or add a header row", quote(name))
 		}
 	}
 	return nil

@@ -11,7 +11,18 @@ import (
 
 var jsonStart = regexp.MustCompile(`^\s*(\{\s*["}]|\[\s*(["{\[\]]|null\b))`)
 
-func isJSON(text string) bool { return jsonStart.MatchString(text) }
+// findJSON returns the JSON that text holds, and its first line, past any comments
+// and any warnings that a command line printed before it.
+func findJSON(text string) (document string, line int, ok bool) {
+	for line = 1; ; line++ {
+		first, rest, more := strings.Cut(text, "\n")
+		first = strings.TrimSpace(first)
+		if !more || first != "" && !hasPrefixFold(first, "#") && !hasPrefixFold(first, "//") && !hasPrefixFold(first, "warning:") {
+			return text, line, jsonStart.MatchString(text)
+		}
+		text = rest
+	}
+}
 
 // value is a piece of valid JSON.
 type value struct {
@@ -92,15 +103,15 @@ func (v value) members() []value {
 }
 
 // readJSON reads one document or several, as from JSON Lines or appended output.
-func (p *parser) readJSON(text string) error {
+func (p *parser) readJSON(text string, line int) error {
 	text = strings.ReplaceAll(text, "\ufeff", "")
-	for c := newCursor(text, 1); ; {
+	for c := newCursor(text, line); ; {
 		document, err := c.next()
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
-			return syntaxError(text, int(c.InputOffset()), err)
+			return syntaxError(text, line, int(c.InputOffset()), err)
 		case document.isObject():
 			err = p.readDocument(document)
 		default:
@@ -113,14 +124,14 @@ func (p *parser) readJSON(text string) error {
 }
 
 // syntaxError finds the line of the fault in the document that starts at start.
-func syntaxError(text string, start int, err error) error {
+func syntaxError(text string, line, start int, err error) error {
 	at := len(strings.TrimRight(text, " \t\n"))
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("it is cut short")
 	} else if syntax := (*json.SyntaxError)(nil); errors.As(json.Unmarshal([]byte(text[start:]), new(skipped)), &syntax) {
 		at = start + max(int(syntax.Offset)-1, 0)
 	}
-	return errorAt(1+strings.Count(text[:at], "\n"), "the JSON is not valid: %w", err)
+	return errorAt(line+strings.Count(text[:at], "\n"), "the JSON is not valid: %w", err)
 }
 
 // besideLists are the fields that the command lines, deed too, print beside a list.

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/clouddeed/deed/internal/claim"
@@ -23,7 +24,7 @@ const (
 	MaxRefs  = 1_000_000
 )
 
-// NoColumn, as [Options.OwnerColumn], leaves owners unread.
+// NoColumn is the [Options.OwnerColumn] that leaves owners unread.
 const NoColumn = "none"
 
 // Options says how to read a list.
@@ -103,17 +104,22 @@ type parser struct {
 }
 
 func (p *parser) read(text string) error {
-	if isJSON(text) {
-		return p.readJSON(text)
+	if document, line, ok := findJSON(text); ok {
+		return p.readJSON(document, line)
 	}
 	if !mentionsRef(text) {
 		return withoutRefs(text)
+	}
+	if err := refuseNestedTable(text); err != nil {
+		return err
 	}
 	separator := findSeparator(text)
 	rows := split(text, separator)
 	switch {
 	case separator == tab && isLabelled(rows):
 		return p.readLabelled(rows)
+	case separator == tab && isFilteredIAM(rows):
+		return p.readFilteredIAM(rows)
 	case separator == comma, separator == wholeLine:
 		if err := p.checkCommas(rows, separator); err != nil {
 			return err
@@ -170,6 +176,10 @@ func withoutRefs(text string) error {
 	rows := split(text[:min(len(text), sampleSize)], wholeLine)
 	if len(rows) == 0 {
 		return errors.New("it is empty")
+	}
+	names := strings.FieldsFunc(rows[0].cell(0), func(r rune) bool { return strings.ContainsRune(",;|\t", r) })
+	if len(rows) == 1 && slices.ContainsFunc(names, isRefName) {
+		return errorAt(rows[0].line, "there is a header, and no row under it")
 	}
 	return errorAt(rows[0].line, "%s is not an ARN or ARM ID, and no other line has one", quote(rows[0].cell(0)))
 }

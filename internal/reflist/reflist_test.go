@@ -111,7 +111,7 @@ func TestWhatIsInDoubtIsRefusedWithItsLineAndCause(t *testing.T) {
 func TestWhatIsNotAListIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                  "empty",
-		" \n\n":             "empty",
+		"\ufeff":            "empty",
 		"PK\x03\x04rest":    "save the sheet as CSV",
 		"\x1f\x8b\x08":      "gunzip",
 		"abc\n\x00":         "line 2: there is a NUL",

@@ -94,7 +94,8 @@ func cutCell(text string, sep separator) (cell, rest string, more bool) {
 	text = strings.TrimLeft(strings.TrimPrefix(text, "\ufeff"), " ")
 	cell, end, ok := quotedCell(text, sep)
 	if !ok {
-		for end = 0; !endsCell(text[end:], sep); end++ {
+		for !endsCell(text[end:], sep) {
+			end++
 		}
 		cell = text[:end]
 	}
@@ -148,7 +149,9 @@ func quotedCell(text string, sep separator) (cell string, end int, ok bool) {
 			i++
 			continue
 		}
-		for end = i + 1; !endsCell(text[end:], sep) && text[end] == ' '; end++ {
+		end = i + 1
+		for !endsCell(text[end:], sep) && text[end] == ' ' {
+			end++
 		}
 		if endsCell(text[end:], sep) {
 			return text[start:i], end, true // No ref or owner has a quote, so escapes can stay.

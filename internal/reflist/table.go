@@ -77,8 +77,8 @@ func (p *parser) readTable(rows []row) error {
 			return errorAt(r.line, "it has more cells than the header on line %d; put a value that has the separator in quotes", header.line)
 		}
 		text := r.cell(refs)
-		if text == "" && !r.hasRef() && header.cells == nil {
-			text = r.text()
+		if text == "" {
+			return errorAt(r.line, "the ARN or ARM ID is missing from the row %s", quote(r.text()))
 		}
 		if err := p.add(r.line, text, r.cell(owners)); err != nil {
 			return err
@@ -102,7 +102,7 @@ func (p *parser) dataRows(header row, rows []row) ([]row, error) {
 	for _, r := range rows[:end] {
 		switch {
 		case r.isComment():
-			if len(r.cells) == len(header.cells) && !r.startsWithRef() && slices.ContainsFunc(r.cells, looksLikeRef) {
+			if len(r.cells) == len(header.cells) && !mentionsRef(r.cell(0)) && slices.ContainsFunc(r.cells, looksLikeRef) {
 				return nil, errorAt(r.line, "it may be a comment, or a row whose first cell starts with #; remove the row or the #")
 			}
 		case slices.EqualFunc(r.cells, header.cells, strings.EqualFold):
@@ -114,8 +114,6 @@ func (p *parser) dataRows(header row, rows []row) ([]row, error) {
 	}
 	return data, nil
 }
-
-func (r row) startsWithRef() bool { return mentionsRef(r.cell(0)) }
 
 func (p *parser) findColumns(header row, data []row) (refs, owners int, err error) {
 	hasHeader := header.cells != nil

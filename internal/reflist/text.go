@@ -45,7 +45,17 @@ func readText(r io.Reader) (string, error) {
 	if at := strings.IndexByte(text, 0); at >= 0 {
 		return "", errorAt(1+strings.Count(text[:at], "\n"), "there is a NUL byte, so this is not text in one encoding; save it as UTF-8")
 	}
-	return text, nil
+	return unfence(text), nil
+}
+
+// unfence blanks the lines of a code fence around text that was pasted from a chat.
+func unfence(text string) string {
+	const fence = "```"
+	body, closed := strings.CutSuffix(strings.TrimRight(text, " \n"), "\n"+fence)
+	if opening, rest, _ := strings.Cut(body, "\n"); closed && strings.HasPrefix(opening, fence) && !mentionsRef(opening) {
+		return "\n" + rest
+	}
+	return text
 }
 
 func decode(data []byte) (string, error) {
