@@ -72,7 +72,7 @@ func connectAWS(ctx context.Context, needs awsNeeds) ([]regional, error) {
 	}
 	if needs.someRegion && len(needs.regions) == 0 {
 		if cfg.Region == "" {
-			return nil, badInput{errors.New("no AWS region is configured: give --region, or set AWS_REGION")}
+			return nil, inputError{errors.New("no AWS region is configured: give --region, or set AWS_REGION")}
 		}
 		needs.regions = []string{cfg.Region}
 	}

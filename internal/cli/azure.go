@@ -31,7 +31,7 @@ const (
 func configuredSubscription() (string, error) {
 	id := os.Getenv(subscriptionVariable)
 	if ref, err := azure.ParseID("/subscriptions/" + id + "/resourceGroups/any"); id != "" && (err != nil || !strings.EqualFold(ref.Scope, id)) {
-		return "", badInput{fmt.Errorf("%s is %q, which is not a subscription's ID", subscriptionVariable, id)}
+		return "", inputError{fmt.Errorf("%s is %q, which is not a subscription's ID", subscriptionVariable, id)}
 	}
 	return id, nil
 }
@@ -55,7 +55,7 @@ func connectAzure(ctx context.Context, subscriptions []string) ([]regional, erro
 		return nil, err
 	}
 	if len(subscriptions) == 0 {
-		return nil, badInput{fmt.Errorf("set %s to the subscription to look in", subscriptionVariable)}
+		return nil, inputError{fmt.Errorf("set %s to the subscription to look in", subscriptionVariable)}
 	}
 
 	client := &arm.ClientOptions{ClientOptions: options, DisableRPRegistration: true}
@@ -91,7 +91,7 @@ func azureOptions() (azcore.ClientOptions, error) {
 	}
 	if endpoint != "" && i < 0 {
 		if parsed, err := url.Parse(endpoint); err != nil || parsed.Scheme != "https" || parsed.Host == "" {
-			return azcore.ClientOptions{}, badInput{fmt.Errorf("%s must be an https URL", endpointVariable)}
+			return azcore.ClientOptions{}, inputError{fmt.Errorf("%s must be an https URL", endpointVariable)}
 		}
 		endpoint = strings.TrimSuffix(endpoint, "/")
 		chosen.Services = map[cloud.ServiceName]cloud.ServiceConfiguration{cloud.ResourceManager: {Endpoint: endpoint, Audience: endpoint}}

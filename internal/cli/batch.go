@@ -45,7 +45,7 @@ func (b *batch) run(providers []ownership.Provider) error {
 	}
 	var err error
 	if b.manager, err = ownership.New(string(b.installation), &ownership.Options{SettleTime: b.settle}, providers...); err != nil {
-		return failure{err}
+		return failedError{err}
 	}
 	pacer := pace.New(b.concurrency, b.rate)
 	todo := b.round(pacer, b.command, b.tasks)
@@ -206,5 +206,8 @@ func (b *batch) finish() {
 		b.console.say("there is nothing to do")
 	case len(b.tasks) > 1:
 		b.console.say("%s: %s", count(len(b.tasks), "resource"), document.Summary)
+	}
+	if document.Summary[outcomePending] > 0 && b.wait == 0 && !b.dryRun {
+		b.console.say("to see through what is pending, run the command again, or add --wait 5m")
 	}
 }

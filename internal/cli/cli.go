@@ -42,26 +42,26 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 
 	cmd, err := root.ExecuteC()
 	if err == nil && a.console.writeErr != nil {
-		err = failure{fmt.Errorf("writing the results: %w", a.console.writeErr)}
+		err = failedError{fmt.Errorf("writing the results: %w", a.console.writeErr)}
 	}
 	if err == nil {
 		return a.status
 	}
 	a.console.say("%s", oneLine(err.Error()))
-	if errors.As(err, &failure{}) {
+	if errors.As(err, &failedError{}) {
 		return exitFailed
 	}
-	if !errors.As(err, &badInput{}) {
+	if !errors.As(err, &inputError{}) {
 		a.console.say("see '%s --help'", cmd.CommandPath())
 	}
 	return exitUsage
 }
 
-// failure is an error of the environment. Every other, such as cobra's, is bad usage.
-type failure struct{ error }
+// failedError is an error of the environment. Every other, such as cobra's, is bad usage.
+type failedError struct{ error }
 
-// badInput is bad usage that the help would not explain.
-type badInput struct{ error }
+// inputError is bad usage that the help would not explain.
+type inputError struct{ error }
 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{

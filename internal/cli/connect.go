@@ -70,12 +70,12 @@ func connectAll(ctx context.Context, cloud string, regions, kinds []string) (all
 
 func connectError(ctx context.Context, err error) error {
 	switch {
-	case err == nil, errors.As(err, &badInput{}):
+	case err == nil, errors.As(err, &inputError{}):
 		return err
 	case ctx.Err() != nil:
-		return failure{errors.New("stopped while signing in; nothing was changed")}
+		return failedError{errors.New("stopped while signing in; nothing was changed")}
 	default:
-		return failure{err}
+		return failedError{err}
 	}
 }
 

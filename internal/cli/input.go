@@ -58,14 +58,14 @@ func (a *app) entries(in *input, args []string) ([]reflist.Entry, error) {
 		arg = strings.TrimSpace(arg)
 		ref, err := parseRef(arg)
 		if err != nil {
-			return nil, badInput{err}
+			return nil, inputError{err}
 		}
 		entries = append(entries, reflist.Entry{Text: arg, Ref: ref, Source: fmt.Sprintf("argument %d", i+1)})
 	}
 	for _, name := range in.files {
 		listed, err := a.readFile(name, reflist.Options{Parse: parseRef, RefColumn: in.refColumn, OwnerColumn: in.ownerColumn})
 		if err != nil {
-			return nil, badInput{err}
+			return nil, inputError{err}
 		}
 		entries = append(entries, listed...)
 	}
@@ -76,7 +76,7 @@ func (a *app) entries(in *input, args []string) ([]reflist.Entry, error) {
 	}
 	unique, err := reflist.Unique(entries)
 	if err != nil {
-		return nil, badInput{err}
+		return nil, inputError{err}
 	}
 	if repeats := len(entries) - len(unique); repeats > 0 {
 		a.console.say("skipping %s", count(repeats, "repeated ref"))
@@ -117,7 +117,7 @@ func (in *input) fillOwners(entries []reflist.Entry) error {
 	}
 	// With no gap to fill, the flag can only have been meant to narrow or override.
 	if other := slices.IndexFunc(entries, func(e reflist.Entry) bool { return e.Owner != owner }); lacking < 0 && other >= 0 {
-		return badInput{fmt.Errorf("%s: the owner is %s, but --owner says %s; drop --owner to follow the file, or add --owner-column %s to override it",
+		return inputError{fmt.Errorf("%s: the owner is %s, but --owner says %s; drop --owner to follow the file, or add --owner-column %s to override it",
 			entries[other].Place(), entries[other].Owner, owner, reflist.NoColumn)}
 	}
 	for i := range entries {

@@ -12,7 +12,7 @@ import (
 )
 
 // gracePeriod is how long the work under way gets after Ctrl-C.
-const gracePeriod = 5 * time.Second
+const gracePeriod = 10 * time.Second
 
 // interruption is Ctrl-C in two steps, since an adoption that is cut off leaves
 // a bid, and a delete may leave a role without its policies.

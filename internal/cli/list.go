@@ -119,7 +119,7 @@ func (a *app) find(signals interruption, s *search, name installation) (inventor
 	})
 	bar.stop()
 	if signals.happened() {
-		return inventory{}, failure{errors.New("stopped while listing; nothing was changed")}
+		return inventory{}, failedError{errors.New("stopped while listing; nothing was changed")}
 	}
 
 	for _, l := range listings {
@@ -158,7 +158,7 @@ func (found inventory) incomplete() error {
 	if len(found.failures) == 0 {
 		return nil
 	}
-	return failure{fmt.Errorf("%s failed, so the installation may have more than is shown", count(len(found.failures), "listing"))}
+	return failedError{fmt.Errorf("%s failed, so the installation may have more than is shown", count(len(found.failures), "listing"))}
 }
 
 func (a *app) listCommand() *cobra.Command {

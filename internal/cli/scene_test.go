@@ -21,6 +21,12 @@ type scene struct {
 func onAWS(t *testing.T) (shell, scene) {
 	t.Helper()
 	t.Parallel()
+	return aloneOnAWS(t)
+}
+
+// aloneOnAWS is for a test that other tests' requests must not hold up.
+func aloneOnAWS(t *testing.T) (shell, scene) {
+	t.Helper()
 	account := mototest.New(t)
 	return newShell(t, account.Env()...), scene{account, t, mototest.Region}
 }

@@ -58,13 +58,14 @@ func TestBadUsageNamesItsCauseBeforeAnyCall(t *testing.T) {
 func TestEveryCommandHasExamplesAndEveryFlagIsInTheManual(t *testing.T) {
 	t.Parallel()
 	deed := newShell(t)
+	flags := regexp.MustCompile(`--[a-z][a-z-]*`)
 	manual, err := os.ReadFile("../../docs/cli.md")
 	require.NoError(t, err)
 	for _, command := range []string{"", "inspect", "tag", "adopt", "release", "delete", "offer", "list", "teardown", "policy aws", "policy azure"} {
 		help := deed.exits(0, command+" --help").stdout
 		assert.Contains(t, help, "Examples:\n  deed "+command)
-		for _, flag := range regexp.MustCompile(`--[a-z-]+`).FindAllString(help, -1) {
-			assert.True(t, strings.Contains(string(manual), flag), "docs/cli.md lacks %s", flag)
+		for _, flag := range flags.FindAllString(help, -1) {
+			assert.Contains(t, flags.FindAllString(string(manual), -1), flag)
 		}
 	}
 }

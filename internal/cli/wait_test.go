@@ -67,6 +67,27 @@ func TestWaitRetriesWhatIsBlockedButNotWhatIsProtected(t *testing.T) {
 	assert.Equal(t, []string{"blocked Protected", "done Deleted"}, p.exits(4).verdicts())
 }
 
+func TestWaitNeverDeletesANewcomerOfTheSameName(t *testing.T) {
+	deed, aws := onAWS(t)
+	role := aws.role("api")
+	aws.profile("web", "api")
+	deed.exits(0, "tag"+asAPI, role)
+	claim := aws.call("iam:ListRoleTags", "Value", "RoleName", "api")
+
+	firstRead, resume := aws.holdOnce("iam:ListInstanceProfilesForRole")
+	p := deed.command("delete --wait 10m"+asAPI, role).start()
+	<-firstRead
+	secondRead, resumeAgain := aws.holdOnce("iam:GetRole")
+	resume()
+	<-secondRead
+	aws.call("iam:RemoveRoleFromInstanceProfile", "", "InstanceProfileName", "web", "RoleName", "api")
+	aws.call("iam:DeleteRole", "", "RoleName", "api")
+	aws.role("api", "deed-by-prod", claim)
+	resumeAgain()
+	assert.Equal(t, []string{"unchanged Gone"}, p.exits(0).verdicts())
+	assert.True(t, aws.hasRole("api"))
+}
+
 func TestWaitOutlastsTheSettlingOfAWriteOfUnknownOutcome(t *testing.T) {
 	deed, aws := onAWS(t)
 	deed = deed.with("AWS_MAX_ATTEMPTS=1")
@@ -86,7 +107,7 @@ func TestWaitGivesUpRatherThanRetrySoonerThanTheCloudAsked(t *testing.T) {
 }
 
 func TestCtrlCFinishesWhatIsUnderWayAndSaysWhatWasDone(t *testing.T) {
-	deed, aws := onAWS(t)
+	deed, aws := aloneOnAWS(t)
 	refs := []string{aws.role("a"), aws.role("b"), aws.role("c")}
 	for _, step := range []struct{ command, write, verdict string }{
 		{"tag", "iam:TagRole", "done Tagged"},
