@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/clouddeed/deed/internal/policyjson"
 )
 
 // trustStatements returns a policy's statements, each in a canonical form.
@@ -27,7 +29,7 @@ func trustStatements(document string) ([]string, error) {
 	}
 	var policy struct {
 		Version   string
-		Statement oneOrMany[map[string]json.RawMessage]
+		Statement policyjson.List[map[string]json.RawMessage]
 	}
 	if err := json.Unmarshal([]byte(document), &policy); err != nil {
 		return nil, err
@@ -83,7 +85,7 @@ func flatten(values map[string][]string, path []string, raw json.RawMessage) err
 		}
 		return nil
 	}
-	var list oneOrMany[json.RawMessage]
+	var list policyjson.List[json.RawMessage]
 	if err := json.Unmarshal(raw, &list); err != nil {
 		return err
 	}
@@ -105,16 +107,6 @@ func flatten(values map[string][]string, path []string, raw json.RawMessage) err
 		values[name] = append(values[name], text)
 	}
 	return nil
-}
-
-// oneOrMany decodes a JSON list, or a lone value as a list of one.
-type oneOrMany[T any] []T
-
-func (o *oneOrMany[T]) UnmarshalJSON(data []byte) error {
-	if !strings.HasPrefix(string(data), "[") {
-		data = slices.Concat([]byte("["), data, []byte("]"))
-	}
-	return json.Unmarshal(data, (*[]T)(o))
 }
 
 func firstNotIn(list, other []string) (string, bool) {

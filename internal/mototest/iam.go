@@ -7,7 +7,9 @@ import (
 	"sync"
 )
 
-func init() { emulations = append(emulations, foldIAMNames, guardIAMDeletes, listBoundaries, limitIAMTags) }
+func init() {
+	emulations = append(emulations, foldIAMNames, guardIAMDeletes, listBoundaries, limitIAMTags)
+}
 
 const maxIAMTags = 50
 

@@ -31,10 +31,11 @@ func (n *node) all(path ...string) []*node {
 	if len(path) == 0 {
 		return []*node{n}
 	}
+	name, below := path[0], path[1:]
 	var found []*node
 	for _, child := range n.Children {
-		if child.XMLName.Local == path[0] {
-			found = append(found, child.all(path[1:]...)...)
+		if child.XMLName.Local == name {
+			found = append(found, child.all(below...)...)
 		}
 	}
 	return found

@@ -7,6 +7,8 @@ type permissions struct {
 	resources []string
 	// read has the actions that get, list and find blockers.
 	read []string
+	// readEC2 has those of an IAM kind that are EC2's.
+	readEC2 []string
 	// create is also authorised against the resource types in uses.
 	create, uses []string
 	tag, untag   string
@@ -29,8 +31,9 @@ var permissionsOf = map[string]permissions{
 		strip: []string{"DeletePolicyVersion"},
 	}),
 	KindInstanceProfile: iamKind("instance-profile", "InstanceProfile", permissions{
-		read:  []string{"ListInstanceProfiles"},
-		strip: []string{"RemoveRoleFromInstanceProfile"},
+		read:    []string{"ListInstanceProfiles"},
+		readEC2: []string{"DescribeIamInstanceProfileAssociations"},
+		strip:   []string{"RemoveRoleFromInstanceProfile"},
 	}),
 	KindOIDCProvider: iamKind("oidc-provider", "OpenIDConnectProvider", permissions{
 		read: []string{"ListOpenIDConnectProviders", "ListRoles"},

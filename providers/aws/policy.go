@@ -89,7 +89,8 @@ func (o PolicyOptions) validate(installation string) error {
 		if match == nil {
 			return fmt.Errorf("%q is not a tag key, or the start of one and *", key)
 		}
-		if claim.Reserved(key) || match[2] == "*" && strings.HasPrefix(claim.Prefix, strings.ToLower(match[1])) {
+		start, isPattern := match[1], match[2] != ""
+		if claim.Reserved(key) || isPattern && strings.EqualFold(start, claim.Prefix[:min(len(start), len(claim.Prefix))]) {
 			return fmt.Errorf("the tag key %q would match keys that start with %q, which are reserved", key, claim.Prefix)
 		}
 	}

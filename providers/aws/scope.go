@@ -66,19 +66,3 @@ func (s Scope) validate() error {
 	}
 	return checkPartition(s.Partition)
 }
-
-// Option adjusts a provider of awsiam, awsec2 or awselb.
-type Option func(*Options)
-
-// Options is what a provider's options add up to.
-type Options struct {
-	// Partition and Account are set by [WithAccount].
-	Partition, Account string
-}
-
-// WithAccount tells a provider whose credentials it has, and saves its one call
-// to STS. The provider takes your word: with the wrong account, it would report
-// that account's resources as gone.
-func WithAccount(partition, account string) Option {
-	return func(o *Options) { o.Partition, o.Account = partition, account }
-}

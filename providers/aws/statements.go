@@ -129,6 +129,9 @@ func (g generator) untagging() grant {
 func (g generator) statements() []statement {
 	read := g.grant(func(p permissions) []string { return p.read })
 	read.resources = []string{"*"}
+	for _, kind := range g.Kinds {
+		read.actions = append(read.actions, qualified(serviceEC2, permissionsOf[kind].readEC2)...)
+	}
 	remove := g.grant(func(p permissions) []string { return slices.Concat(p.strip, p.delete) })
 
 	all := slices.Concat(g.denials(), []statement{read.allow("Read")}, g.creating(), []statement{

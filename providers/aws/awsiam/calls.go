@@ -8,6 +8,7 @@ import (
 
 	"github.com/clouddeed/deed/ownership"
 	"github.com/clouddeed/deed/providers/aws/internal/awscall"
+	"github.com/clouddeed/deed/providers/aws/internal/pages"
 )
 
 const noSuchEntity = "NoSuchEntity"
@@ -50,44 +51,20 @@ type page[T any] struct {
 	marker    *string
 }
 
-// paged yields the items of every page, and stops after an error. The SDK's
-// paginators would end quietly at a truncated page that has no marker.
+// paged yields the items of every page. The SDK's paginators would end quietly
+// at a truncated page that has no marker.
 func paged[T any](codes awscall.Codes, fetch func(marker *string) (page[T], error)) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		var none T
-		for marker := (*string)(nil); ; {
-			p, err := fetch(marker)
-			if err != nil {
-				yield(none, awscall.ReadError(err, codes))
-				return
-			}
-			for _, item := range p.items {
-				if !yield(item, nil) {
-					return
-				}
-			}
-			if !p.truncated {
-				return
-			}
-			if next := sdk.ToString(p.marker); next == "" || next == sdk.ToString(marker) {
-				yield(none, errIncomplete)
-				return
-			}
-			marker = p.marker
+	return pages.All(func(marker *string) ([]T, *string, error) {
+		p, err := fetch(marker)
+		switch {
+		case !p.truncated:
+			return p.items, nil, awscall.ReadError(err, codes)
+		case sdk.ToString(p.marker) == "":
+			return nil, nil, errIncomplete
+		default:
+			return p.items, p.marker, nil
 		}
-	}
-}
-
-// collect reads a whole list, so that nothing is removed while it is being paged.
-func collect[T any](items iter.Seq2[T, error]) ([]T, error) {
-	var all []T
-	for item, err := range items {
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, item)
-	}
-	return all, nil
+	})
 }
 
 // resources turns listed items into resources, and passes over those that have

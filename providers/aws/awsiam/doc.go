@@ -7,9 +7,9 @@
 //     is blocked while it is in an instance profile.
 //   - A policy loses its versions. It is blocked while it is attached, or is a
 //     permissions boundary.
-//   - An instance profile lets go of its role, which is not changed. IAM cannot
-//     tell whether an instance runs with the profile; check that in
-//     [ownership.BeforeDelete] if it can happen.
+//   - An instance profile lets go of its role, which is not changed. It is
+//     blocked while an instance has it, but only given [aws.WithProfileUsers],
+//     since IAM cannot tell.
 //   - An OIDC provider is blocked while a role trusts it.
 //
 // [ownership.Resource.Raw] is a *types.Role, *types.Policy, *types.InstanceProfile

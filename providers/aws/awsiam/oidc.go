@@ -12,9 +12,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
 
+	"github.com/clouddeed/deed/internal/policyjson"
 	"github.com/clouddeed/deed/ownership"
 	"github.com/clouddeed/deed/providers/aws"
 	"github.com/clouddeed/deed/providers/aws/internal/awscall"
+	"github.com/clouddeed/deed/providers/aws/internal/pages"
 )
 
 const (
@@ -66,7 +68,7 @@ func (d issuers) untag(ctx context.Context, r ownership.Resource, keys []string)
 // blockers reads every role's trust policy. IAM would delete the provider, and
 // leave those roles with nobody able to assume them.
 func (d issuers) blockers(ctx context.Context, r ownership.Resource) ([]ownership.Blocker, error) {
-	return collect(paged(nil, func(marker *string) (p page[ownership.Blocker], _ error) {
+	return pages.Collect(paged(nil, func(marker *string) (p page[ownership.Blocker], _ error) {
 		out, err := d.client.ListRoles(ctx, &iam.ListRolesInput{Marker: marker, MaxItems: pageSize()})
 		if err != nil {
 			return p, err
@@ -85,7 +87,7 @@ func (d issuers) blockers(ctx context.Context, r ownership.Resource) ([]ownershi
 // cannot be read counts if it so much as mentions the ARN.
 func trusts(document, arn string) bool {
 	var policy struct {
-		Statement oneOrMany[struct {
+		Statement policyjson.List[struct {
 			Effect    string
 			Principal json.RawMessage // It may be "*".
 		}]
@@ -94,7 +96,7 @@ func trusts(document, arn string) bool {
 		return strings.Contains(strings.ToLower(strings.ReplaceAll(document, `\/`, "/")), strings.ToLower(arn))
 	}
 	for _, statement := range policy.Statement {
-		var principal struct{ Federated oneOrMany[string] }
+		var principal struct{ Federated policyjson.List[string] }
 		_ = json.Unmarshal(statement.Principal, &principal) // Any other shape names no provider.
 		isNamed := slices.ContainsFunc(principal.Federated, func(p string) bool { return strings.EqualFold(p, arn) })
 		if isNamed && statement.Effect != "Deny" {
@@ -102,17 +104,6 @@ func trusts(document, arn string) bool {
 		}
 	}
 	return false
-}
-
-// oneOrMany is a list in a policy, where one item may stand without brackets.
-type oneOrMany[T any] []T
-
-func (list *oneOrMany[T]) UnmarshalJSON(text []byte) error {
-	if text[0] == '[' {
-		return json.Unmarshal(text, (*[]T)(list))
-	}
-	*list = make([]T, 1)
-	return json.Unmarshal(text, &(*list)[0])
 }
 
 func (d issuers) delete(ctx context.Context, r ownership.Resource) error {

@@ -15,6 +15,7 @@ import (
 	"github.com/clouddeed/deed/ownership"
 	"github.com/clouddeed/deed/providers/aws"
 	"github.com/clouddeed/deed/providers/aws/internal/awscall"
+	"github.com/clouddeed/deed/providers/aws/internal/pages"
 )
 
 type policies struct{ client *iam.Client }
@@ -91,7 +92,7 @@ func (d policies) untag(ctx context.Context, r ownership.Resource, keys []string
 
 // blockers sends no usage filter, so that permissions boundaries are listed too.
 func (d policies) blockers(ctx context.Context, r ownership.Resource) ([]ownership.Blocker, error) {
-	return collect(paged(absentCodes, func(marker *string) (p page[ownership.Blocker], _ error) {
+	return pages.Collect(paged(absentCodes, func(marker *string) (p page[ownership.Blocker], _ error) {
 		out, err := d.client.ListEntitiesForPolicy(ctx, &iam.ListEntitiesForPolicyInput{PolicyArn: &r.Address, Marker: marker, MaxItems: pageSize()})
 		if err != nil {
 			return p, err
@@ -111,7 +112,7 @@ func (d policies) blockers(ctx context.Context, r ownership.Resource) ([]ownersh
 }
 
 func (d policies) delete(ctx context.Context, r ownership.Resource) error {
-	versions, err := collect(paged(absentCodes, func(marker *string) (p page[types.PolicyVersion], _ error) {
+	versions, err := pages.Collect(paged(absentCodes, func(marker *string) (p page[types.PolicyVersion], _ error) {
 		out, err := d.client.ListPolicyVersions(ctx, &iam.ListPolicyVersionsInput{PolicyArn: &r.Address, Marker: marker})
 		if err != nil {
 			return p, err

@@ -2,6 +2,7 @@ package awsiam
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"strings"
 
@@ -14,7 +15,10 @@ import (
 	"github.com/clouddeed/deed/providers/aws/internal/awscall"
 )
 
-type profiles struct{ client *iam.Client }
+type profiles struct {
+	client  *iam.Client
+	options aws.Options
+}
 
 func profileResource(scope string, profile *types.InstanceProfile) (ownership.Resource, error) {
 	if profile == nil {
@@ -63,10 +67,20 @@ func (d profiles) untag(ctx context.Context, r ownership.Resource, keys []string
 	return err
 }
 
-// blockers finds none. The profile uses its role, not the reverse, and only EC2
-// knows, region by region, which instances use the profile.
-func (profiles) blockers(context.Context, ownership.Resource) ([]ownership.Blocker, error) {
-	return nil, nil
+// blockers does not count the role: the profile uses it, not the reverse.
+func (d profiles) blockers(ctx context.Context, r ownership.Resource) ([]ownership.Blocker, error) {
+	var all []ownership.Blocker
+	for _, find := range d.options.ProfileUsers {
+		users, err := find(ctx, r.Address)
+		if errors.Is(err, ownership.ErrNotFound) {
+			err = errors.New(err.Error()) // Whatever was not found, it must not pass for the profile.
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, users...)
+	}
+	return all, nil
 }
 
 // delete removes only the role that the caller's read showed. One that was put

@@ -51,12 +51,13 @@ type driver interface {
 func New(cfg sdk.Config, opts ...aws.Option) *Provider {
 	cfg.Region = cmp.Or(cfg.Region, "us-east-1")
 	client := iam.NewFromConfig(awscall.Watch(cfg))
+	account := awscall.Global(cfg, opts)
 	return &Provider{
-		account: awscall.Global(cfg, opts),
+		account: account,
 		drivers: map[string]driver{
 			aws.KindRole:            roles{client},
 			aws.KindPolicy:          policies{client},
-			aws.KindInstanceProfile: profiles{client},
+			aws.KindInstanceProfile: profiles{client, account.Options},
 			aws.KindOIDCProvider:    issuers{client},
 		},
 	}

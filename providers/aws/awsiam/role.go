@@ -13,6 +13,7 @@ import (
 	"github.com/clouddeed/deed/ownership"
 	"github.com/clouddeed/deed/providers/aws"
 	"github.com/clouddeed/deed/providers/aws/internal/awscall"
+	"github.com/clouddeed/deed/providers/aws/internal/pages"
 )
 
 type roles struct{ client *iam.Client }
@@ -88,7 +89,7 @@ func (d roles) untag(ctx context.Context, r ownership.Resource, keys []string) e
 }
 
 func (d roles) blockers(ctx context.Context, r ownership.Resource) ([]ownership.Blocker, error) {
-	return collect(paged(absentCodes, func(marker *string) (p page[ownership.Blocker], _ error) {
+	return pages.Collect(paged(absentCodes, func(marker *string) (p page[ownership.Blocker], _ error) {
 		out, err := d.client.ListInstanceProfilesForRole(ctx, &iam.ListInstanceProfilesForRoleInput{RoleName: &r.Ref.Name, Marker: marker, MaxItems: pageSize()})
 		if err != nil {
 			return p, err
@@ -103,10 +104,10 @@ func (d roles) blockers(ctx context.Context, r ownership.Resource) ([]ownership.
 }
 
 // delete reads both lists before it removes anything, so that a failed read
-// leaves the role working.
+// leaves the role working, and no list changes while it is being paged.
 func (d roles) delete(ctx context.Context, r ownership.Resource) error {
 	name := &r.Ref.Name
-	attached, err := collect(paged(absentCodes, func(marker *string) (p page[types.AttachedPolicy], _ error) {
+	attached, err := pages.Collect(paged(absentCodes, func(marker *string) (p page[types.AttachedPolicy], _ error) {
 		out, err := d.client.ListAttachedRolePolicies(ctx, &iam.ListAttachedRolePoliciesInput{RoleName: name, Marker: marker, MaxItems: pageSize()})
 		if err != nil {
 			return p, err
@@ -116,7 +117,7 @@ func (d roles) delete(ctx context.Context, r ownership.Resource) error {
 	if err != nil {
 		return err
 	}
-	inline, err := collect(paged(absentCodes, func(marker *string) (p page[string], _ error) {
+	inline, err := pages.Collect(paged(absentCodes, func(marker *string) (p page[string], _ error) {
 		out, err := d.client.ListRolePolicies(ctx, &iam.ListRolePoliciesInput{RoleName: name, Marker: marker, MaxItems: pageSize()})
 		if err != nil {
 			return p, err

@@ -1,6 +1,7 @@
 package awsiam_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -219,12 +220,22 @@ func TestListingPassesOverWhatVanishesAndReportsWhatFails(t *testing.T) {
 }
 
 func TestTruncatedListThatLeadsNowhereIsAnError(t *testing.T) {
-	for _, marker := range []string{"", "<Marker>same</Marker>"} {
+	for marker, cause := range map[string]string{"": "incomplete", "<Marker>same</Marker>": "loop"} {
 		s := newScene(t)
 		s.Hook("iam:ListPolicies", func(mototest.Request, mototest.Handler) mototest.Response {
 			return mototest.Response{Status: http.StatusOK, Body: "<ListPoliciesResponse><ListPoliciesResult><IsTruncated>true</IsTruncated>" + marker + "</ListPoliciesResult></ListPoliciesResponse>"}
 		})
 		_, err := s.list(aws.KindPolicy)
-		assert.ErrorContains(t, err, "incomplete")
+		assert.ErrorContains(t, err, cause)
 	}
+}
+
+func TestFindersNotFoundDoesNotMakeTheProfileGone(t *testing.T) {
+	s := newScene(t)
+	profile := s.create(profileSpec("web"))
+	find := func(context.Context, string) ([]ownership.Blocker, error) { return nil, ownership.ErrNotFound }
+
+	result, _ := s.manager.For(api, awsiam.New(s.Config(), aws.WithProfileUsers(find))).SafeDelete(s.ctx, profile.Ref)
+	assert.Equal(t, ownership.ReasonFailed, result.Reason)
+	assert.Empty(t, s.Writes())
 }

@@ -18,6 +18,9 @@ import (
 
 // Account is the scope that a provider serves.
 type Account struct {
+	// Options is what the provider's options add up to.
+	Options aws.Options
+
 	sts    *sts.Client
 	region string
 	err    error // What was wrong with the provider's arguments.
@@ -40,16 +43,20 @@ func Regional(cfg sdk.Config, opts []aws.Option) *Account {
 
 func newAccount(cfg sdk.Config, region string, opts []aws.Option) *Account {
 	a := &Account{sts: sts.NewFromConfig(Watch(cfg)), region: region, looking: make(chan struct{}, 1)}
-	var options aws.Options
 	for _, opt := range opts {
 		if opt == nil {
 			a.err = Invalid("an option of the AWS provider is nil")
 			return a
 		}
-		opt(&options)
+		opt(&a.Options)
 	}
-	if options != (aws.Options{}) {
-		_, a.err = a.set(options.Partition, options.Account)
+	if o := a.Options; o.Partition != "" || o.Account != "" {
+		_, a.err = a.set(o.Partition, o.Account)
+	}
+	for _, find := range a.Options.ProfileUsers {
+		if find == nil {
+			a.err = Invalid("the function given to WithProfileUsers is nil")
+		}
 	}
 	return a
 }

@@ -189,6 +189,7 @@ func TestGivenAccountNeedsNoCallAndIsChecked(t *testing.T) {
 		awscall.Global(cfg, []aws.Option{nil}),
 		awscall.Global(cfg, []aws.Option{aws.WithAccount("aws", "")}),
 		awscall.Global(cfg, []aws.Option{aws.WithAccount("aws", "000000000001:us-east-1")}),
+		awscall.Global(cfg, []aws.Option{aws.WithProfileUsers(nil)}),
 		awscall.Regional(regionless, nil),
 	} {
 		_, err := account.Scope(t.Context())

@@ -146,12 +146,12 @@ func classified(sentinel, err error) error {
 	return err
 }
 
-func responseOf(err error) *http.Response {
+func responseOf(err error) *smithyhttp.Response {
 	var failure *smithyhttp.ResponseError
-	if !errors.As(err, &failure) || failure.Response == nil {
+	if !errors.As(err, &failure) || failure.Response == nil || failure.Response.Response == nil {
 		return nil
 	}
-	return failure.Response.Response
+	return failure.Response
 }
 
 // wasRetried is for a client that nobody watched. The SDK numbers its attempts
