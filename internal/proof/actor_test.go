@@ -1,0 +1,233 @@
+package proof
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"math"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/ownership/sweep"
+)
+
+const ownerKind = "Obj"
+
+// process is one run of an installation's operator.
+type process struct {
+	installation string
+	manager      *ownership.Manager
+	hold         holdState
+	memory       digest // Of the attempts that wrote since time last passed.
+}
+
+type holdState uint8
+
+const (
+	holdOver holdState = iota
+	holdArmed
+	holdRunning
+)
+
+// actor is one reconciler: of an object, or the sweeper. It is also the context of
+// its calls, which tells the provider who is calling.
+type actor struct {
+	context.Context
+	actorState
+	world   *world
+	index   int
+	label   string
+	owner   ownership.Owner
+	process *process
+	program program
+	sweeper *sweep.Sweeper
+	worker  *worker
+	mayCall bool // It was just scheduled, so its next call is not to be held.
+	killed  bool
+}
+
+// actorState is all that an actor's future depends on, besides its process.
+type actorState struct {
+	next     int // The index of its op.
+	failures int
+	record   ownership.Ref // From the last time that it was told it owns.
+	vanished bool
+	asleep   bool   // Until time passes.
+	swept    digest // Of all that its Sweeper has seen.
+
+	// The attempt under way:
+	inFlight bool
+	waiting  bool // For a lock.
+	called   bool
+	wrote    bool
+	seen     digest
+}
+
+func (a *actor) op() op     { return a.program[a.next] }
+func (a *actor) done() bool { return a.next == len(a.program) }
+func (a *actor) bit() set   { return 1 << a.index }
+
+func (a *actor) isSweeper() bool { return a.program[0].verb == verbSweep }
+
+var closedChannel = func() chan struct{} {
+	c := make(chan struct{})
+	close(c)
+	return c
+}()
+
+// Done is how the scheduler learns of a wait for a lock: the core asks for the
+// channel just before it would block. A closed channel with a nil Err then makes
+// it try the lock again.
+func (a *actor) Done() <-chan struct{} {
+	if !calledByLock() {
+		return nil
+	}
+	if !a.killed {
+		a.world.logf("%s waits for a lock", a.label)
+		a.waiting = true
+		a.worker.yield(struct{}{})
+	}
+	return closedChannel
+}
+
+// Err ends the attempt of an actor whose process is gone. The core also asks it
+// before taking a lock, which is where a sibling must be able to get ahead.
+func (a *actor) Err() error {
+	hasSibling := len(a.world.processes) < len(a.world.actors)
+	if hasSibling && !a.mayCall && !a.killed && calledByLock() {
+		a.worker.yield(struct{}{})
+	}
+	return a.death()
+}
+
+func (a *actor) death() error {
+	if a.killed {
+		return context.Canceled
+	}
+	return nil
+}
+
+func calledByLock() bool {
+	pc, _, _, _ := runtime.Caller(2)
+	return strings.Contains(runtime.FuncForPC(pc).Name(), "ownership.(*locks).")
+}
+
+// turn holds a call until the scheduler picks the actor.
+func (a *actor) turn() error {
+	if !a.mayCall && !a.killed {
+		a.worker.yield(struct{}{})
+	}
+	a.mayCall, a.called = false, true
+	return a.death()
+}
+
+// attempt tries the actor's op once, through the public API.
+func (a *actor) attempt() (ownership.Result, error) {
+	o, s := a.op(), a.world.scenario
+	own := a.process.manager.For(a.owner)
+	var opts []ownership.Option
+	if o.keep {
+		opts = append(opts, ownership.Keep())
+	}
+	policy := ownership.Policy{Delete: o.deletes}
+	if o.unmarked {
+		policy.Unmarked = func(ownership.Resource) bool { return true }
+	}
+	if o.takesOver {
+		policy.Installations = []string{deadInstallation}
+	}
+
+	switch o.verb {
+	case verbCreate:
+		return own.AdoptOrCreate(a, ownership.Spec{Ref: s.shape.first}, policy, opts...)
+	case verbTag:
+		return own.Tag(a, a.ref(), opts...)
+	case verbAdopt:
+		return own.Adopt(a, a.ref(), policy, opts...)
+	case verbRelease:
+		return own.Release(a, a.ref(), opts...)
+	case verbOffer:
+		return own.Offer(a, a.ref(), s.layout[1:2], opts...)
+	case verbDelete:
+		return own.SafeDelete(a, a.ref(), opts...)
+	case verbSweep:
+		return ownership.Result{}, a.sweep()
+	default:
+		return ownership.Result{}, nil
+	}
+}
+
+// ref is what a reconciler would have: the ref that it last recorded or claimed by.
+func (a *actor) ref() ownership.Ref {
+	sh := a.world.scenario.shape
+	switch {
+	case a.record.Kind != "":
+		return a.record
+	case a.next > 0 && a.program[a.next-1].verb == verbCreate:
+		return sh.first
+	case a.index == 0 && sh.first.Key == "":
+		return sh.first
+	default:
+		return sh.rest
+	}
+}
+
+func (a *actor) sweep() (err error) {
+	if a.sweeper == nil {
+		sources := map[string]sweep.Source{ownerKind: {List: a.liveOwners}}
+		a.sweeper, err = sweep.New(a.process.manager, sources, &sweep.Options{
+			Delete: true, Grace: time.Nanosecond, AllowNoOwners: true, Concurrency: 1, PerSecond: math.Inf(1),
+		})
+		if err != nil {
+			return err
+		}
+	}
+	_, err = a.sweeper.Pass(a)
+	return err
+}
+
+// liveOwners stands for a call to the API server, so it takes a turn too.
+func (a *actor) liveOwners(context.Context) ([]ownership.Owner, error) {
+	if err := a.turn(); err != nil {
+		return nil, err
+	}
+	var owners []ownership.Owner
+	for _, other := range a.world.actors {
+		if other.process == a.process && !other.vanished && !other.isSweeper() {
+			owners = append(owners, other.owner)
+			a.seen = mix(a.seen, other.index)
+		}
+	}
+	a.seen = mix(a.seen, "owners")
+	a.world.logf("%s lists the live owners: %v", a.label, owners)
+	return owners, nil
+}
+
+func isFinal(err error) bool {
+	return err == nil || errors.Is(err, ownership.ErrNotOwned) || errors.Is(err, ownership.ErrNotFound)
+}
+
+// worker is a coroutine that runs attempts. Only one of them or the scheduler
+// runs at any moment. They are reused, since growing a new stack is slow.
+type worker struct {
+	resume func() (struct{}, bool)
+	stop   func()
+	yield  func(struct{}) bool
+	actor  *actor // Nil between attempts.
+	result ownership.Result
+	err    error
+}
+
+func newWorker() *worker {
+	w := &worker{}
+	w.resume, w.stop = iter.Pull(func(yield func(struct{}) bool) {
+		w.yield = yield
+		for more := true; more; more = yield(struct{}{}) {
+			w.result, w.err = w.actor.attempt()
+			w.actor = nil
+		}
+	})
+	return w
+}

@@ -1,0 +1,337 @@
+package proof
+
+import (
+	"context"
+	"maps"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/clouddeed/deed/adopt"
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/ownership/sweep"
+	"github.com/clouddeed/deed/providers/fake"
+)
+
+// Each TestWindow passes by showing something go wrong that docs/limits.md admits.
+// If one fails, the window has closed or moved, and that page must change with it.
+
+var (
+	objectX = ownership.Owner{Kind: ownerKind, Name: "x"}
+	objectY = ownership.Owner{Kind: ownerKind, Name: "y"}
+)
+
+type account struct {
+	*fake.Cloud
+	t *testing.T
+}
+
+func newAccount(t *testing.T) account { return account{fake.New(nil), t} }
+
+// start begins a new process of an installation.
+func (c account) start(installation string, opts ownership.Options) *ownership.Manager {
+	c.t.Helper()
+	opts.SettleTime, opts.Now = settleTime, c.Now
+	manager, err := ownership.New(installation, &opts, c.Cloud)
+	require.NoError(c.t, err)
+	return manager
+}
+
+func (c account) handle(installation string, owner ownership.Owner) *ownership.Handle {
+	return c.start(installation, ownership.Options{}).For(owner)
+}
+
+// expect returns a function that requires an operation to succeed for the reason.
+func (c account) expect(reason ownership.Reason) func(ownership.Result, error) {
+	return func(result ownership.Result, err error) {
+		c.t.Helper()
+		require.NoError(c.t, err)
+		require.Equal(c.t, reason, result.Reason)
+	}
+}
+
+func (c account) create(own *ownership.Handle, ref ownership.Ref) {
+	c.t.Helper()
+	c.expect(ownership.ReasonCreated)(adopt.OrCreate(c.t.Context(), own, ownership.Spec{Ref: ref}, adopt.Never()))
+}
+
+// justBefore runs race ahead of the next call of a method.
+func (c account) justBefore(method fake.Method, race func()) {
+	c.Inject(fake.Fault{Method: method, Times: 1, Before: race})
+}
+
+func (c account) exists(ref ownership.Ref) bool {
+	_, ok := c.Lookup(ref)
+	return ok
+}
+
+// deleteAndLoseTheName has installation a delete a role, whose name b then takes.
+func (c account) deleteAndLoseTheName(a *ownership.Handle) {
+	c.create(a, role)
+	c.Advance(settleTime)
+	c.expect(ownership.ReasonDeleted)(a.SafeDelete(c.t.Context(), role))
+	c.create(c.handle("b", objectY), role)
+}
+
+func TestWindowCrashThenStaleReadWithoutTheStartHold(t *testing.T) {
+	c := newAccount(t)
+	c.deleteAndLoseTheName(c.handle("a", objectX))
+	c.SetLag(time.Second)
+
+	_, err := c.start("a", ownership.Options{HoldAtStart: true}).For(objectX).SafeDelete(t.Context(), role)
+	require.ErrorIs(t, err, ownership.ErrPending, "the hold closes the window")
+
+	c.expect(ownership.ReasonDeleted)(c.handle("a", objectX).SafeDelete(t.Context(), role))
+	assert.False(t, c.exists(role), "b's role is deleted")
+}
+
+func TestWindowLagLongerThanTheSettleTime(t *testing.T) {
+	c := newAccount(t)
+	a := c.handle("a", objectX)
+	c.deleteAndLoseTheName(a)
+	c.SetLag(settleTime + time.Second)
+
+	c.Advance(settleTime - time.Second)
+	_, err := a.SafeDelete(t.Context(), role)
+	require.ErrorIs(t, err, ownership.ErrPending, "within the settle time the stale read is caught")
+
+	c.Advance(time.Second)
+	c.expect(ownership.ReasonDeleted)(a.SafeDelete(t.Context(), role))
+	assert.False(t, c.exists(role), "b's role is deleted")
+}
+
+// withoutTag is a cloud whose reads show every tag but one.
+type withoutTag struct {
+	ownership.Provider
+	key string
+}
+
+func (p withoutTag) Get(ctx context.Context, ref ownership.Ref) (ownership.Resource, error) {
+	r, err := p.Provider.Get(ctx, ref)
+	delete(r.Tags, p.key)
+	return r, err
+}
+
+func TestWindowTagsThatLagOneByOne(t *testing.T) {
+	c := newAccount(t)
+	c.Put(ownership.Resource{Ref: role})
+	a, b := c.handle("a", objectX), c.start("b", ownership.Options{})
+
+	c.expect(ownership.ReasonAdopted)(a.Adopt(t.Context(), role, adopt.AnyUnmarked()))
+	c.expect(ownership.ReasonAdopted)(b.For(objectY, withoutTag{c.Cloud, "deed-by-a"}).Adopt(t.Context(), role, adopt.AnyUnmarked()))
+
+	// Once reads catch up, the contest leaves one owner.
+	_, err := b.For(objectY).Adopt(t.Context(), role, adopt.AnyUnmarked())
+	require.ErrorIs(t, err, ownership.ErrNotOwned)
+	c.expect(ownership.ReasonOwned)(a.Check(t.Context(), role))
+}
+
+func TestWindowReplacementBetweenReadAndDelete(t *testing.T) {
+	c := newAccount(t)
+	a := c.handle("a", objectX)
+	c.create(a, role)
+	c.justBefore(fake.Delete, func() { c.Put(ownership.Resource{Ref: role}) })
+
+	c.expect(ownership.ReasonDeleted)(a.SafeDelete(t.Context(), roleByUID))
+	assert.False(t, c.exists(role), "the stranger's role is deleted")
+}
+
+func TestWindowProtectionBetweenReadAndDelete(t *testing.T) {
+	c := newAccount(t)
+	a := c.handle("a", objectX)
+	c.create(a, role)
+	c.justBefore(fake.Delete, func() {
+		r, _ := c.Lookup(role)
+		r.Tags[ownership.ProtectTag] = "yes"
+		c.SetTags(role, r.Tags)
+	})
+
+	c.expect(ownership.ReasonDeleted)(a.SafeDelete(t.Context(), role))
+	assert.False(t, c.exists(role))
+}
+
+func TestWindowReplacementBetweenReadBackAndClaim(t *testing.T) {
+	c := newAccount(t)
+	a := c.handle("a", objectX)
+	c.Put(ownership.Resource{Ref: role, Tags: ownership.Tags{"team": "shop"}})
+	c.Inject(fake.Fault{Method: fake.SetTag, Skip: 1, Times: 1, Before: func() { c.Put(ownership.Resource{Ref: role}) }})
+	c.expect(ownership.ReasonAdopted)(a.Adopt(t.Context(), role, adopt.IfTagged("team", "shop")))
+
+	c.Advance(settleTime)
+	result, err := a.Check(t.Context(), role)
+	require.NoError(t, err)
+	assert.NotContains(t, result.Resource.Tags, "team", "a owns a role that its policy would not take")
+}
+
+func TestWindowTwoUpsertsOfOneName(t *testing.T) {
+	c := newAccount(t)
+	a, b := c.handle("a", objectX), c.handle("b", objectY)
+	c.justBefore(fake.Create, func() { c.create(b, identity) })
+
+	_, err := adopt.OrCreate(t.Context(), a, ownership.Spec{Ref: identity}, adopt.Never())
+	require.ErrorIs(t, err, ownership.ErrNotOwned, "a sees that it made nothing, and takes its claim back")
+	c.Advance(settleTime)
+	_, err = b.Check(t.Context(), identity, ownership.Recorded(identity))
+	assert.ErrorIs(t, err, ownership.ErrMarkLost, "but its upsert wiped b's claim")
+}
+
+func TestWindowUpsertWhoseReplyIsLost(t *testing.T) {
+	c := newAccount(t)
+	a := c.handle("a", objectX)
+	stranger := func() { c.Put(ownership.Resource{Ref: identity}) }
+	c.Inject(fake.Fault{Method: fake.Create, Times: 1, Before: stranger, Err: errTimeout, TookEffect: true})
+	_, err := adopt.OrCreate(t.Context(), a, ownership.Spec{Ref: identity}, adopt.Never())
+	require.ErrorIs(t, err, errTimeout)
+
+	c.Advance(settleTime)
+	c.expect(ownership.ReasonDeleted)(a.SafeDelete(t.Context(), identity))
+	assert.False(t, c.exists(identity), "only the reply said that it was a stranger's")
+}
+
+func TestWindowTwoProcessesAsOneInstallation(t *testing.T) {
+	c := newAccount(t)
+	c.Put(ownership.Resource{Ref: role})
+	first, second := c.handle("a", objectX), c.handle("a", objectY)
+	c.justBefore(fake.SetTag, func() {
+		c.expect(ownership.ReasonAdopted)(second.Adopt(t.Context(), role, adopt.AnyUnmarked()))
+	})
+
+	c.expect(ownership.ReasonAdopted)(first.Adopt(t.Context(), role, adopt.AnyUnmarked().AndDelete()))
+	c.expect(ownership.ReasonDeleted)(first.SafeDelete(t.Context(), role))
+	assert.False(t, c.exists(role), "y was told that it owns the role")
+}
+
+func TestWindowTakeoverFromALivingInstallation(t *testing.T) {
+	c := newAccount(t)
+	a, b := c.handle("a", objectX), c.handle("b", objectY)
+	c.create(a, role)
+	c.justBefore(fake.Delete, func() {
+		c.expect(ownership.ReasonAdopted)(b.Adopt(t.Context(), role, adopt.FromInstallation("a")))
+	})
+
+	c.expect(ownership.ReasonDeleted)(a.SafeDelete(t.Context(), role))
+	assert.False(t, c.exists(role), "b was told that it owns the role")
+}
+
+func TestWindowClaimWrittenBySomebodyElse(t *testing.T) {
+	c := newAccount(t)
+	a := c.handle("a", objectX)
+	tags, err := a.CreateTags(role)
+	require.NoError(t, err)
+	c.Put(ownership.Resource{Ref: role, Tags: tags})
+
+	c.expect(ownership.ReasonDeleted)(a.SafeDelete(t.Context(), role))
+	assert.False(t, c.exists(role), "a claim holds no secret")
+}
+
+// byEvidence returns the owner of a role that has an earlier scheme's tag and no claim.
+func (c account) byEvidence() *ownership.Handle {
+	evidence := ownership.Tags{"made-for": "x"}
+	c.Put(ownership.Resource{Ref: role, Tags: maps.Clone(evidence)})
+	return c.start("a", ownership.Options{Evidence: func(ownership.Owner) ownership.Tags { return evidence }}).For(objectX)
+}
+
+func TestWindowAdoptionOfWhatIsOwnedByEvidenceAlone(t *testing.T) {
+	c := newAccount(t)
+	a := c.byEvidence()
+	c.justBefore(fake.Delete, func() {
+		c.expect(ownership.ReasonAdopted)(c.handle("b", objectY).Adopt(t.Context(), role, adopt.AnyUnmarked()))
+	})
+
+	c.expect(ownership.ReasonDeleted)(a.SafeDelete(t.Context(), role))
+	assert.False(t, c.exists(role), "b was told that it owns the role")
+}
+
+func TestWindowEvidenceOutlivesARelease(t *testing.T) {
+	c := newAccount(t)
+	a := c.byEvidence()
+	c.expect(ownership.ReasonTagged)(a.Tag(t.Context(), role))
+	c.expect(ownership.ReasonReleased)(a.Release(t.Context(), role))
+
+	c.expect(ownership.ReasonDeleted)(a.SafeDelete(t.Context(), role))
+	assert.False(t, c.exists(role))
+}
+
+// claimAbsentChild leaves the owner's claim on a child that was never made.
+func (c account) claimAbsentChild(own *ownership.Handle) {
+	c.Put(ownership.Resource{Ref: identity})
+	c.Inject(fake.Fault{Method: fake.Create, Times: 1, Err: errTimeout})
+	_, err := adopt.OrCreate(c.t.Context(), own, ownership.Spec{Ref: credential}, adopt.Never())
+	require.ErrorIs(c.t, err, errTimeout)
+	c.Advance(settleTime)
+}
+
+func TestWindowStrangerMakesAChildThatIsAlreadyClaimed(t *testing.T) {
+	c := newAccount(t)
+	a := c.handle("a", objectX)
+	c.claimAbsentChild(a)
+	c.Put(ownership.Resource{Ref: credential})
+
+	c.expect(ownership.ReasonDeleted)(a.SafeDelete(t.Context(), credential))
+	assert.False(t, c.exists(credential), "the stranger's credential is deleted")
+}
+
+func TestWindowChildMadeBetweenItsParentsReadAndDelete(t *testing.T) {
+	c := newAccount(t)
+	a := c.start("a", ownership.Options{})
+	c.create(a.For(objectX), identity)
+	// A child has a lock of its own, so even a sibling can get in between.
+	c.justBefore(fake.Delete, func() { c.create(a.For(objectY), credential) })
+
+	c.expect(ownership.ReasonDeleted)(a.For(objectX).SafeDelete(t.Context(), identity))
+	assert.False(t, c.exists(credential), "y's credential goes with its parent")
+}
+
+func TestWindowClaimOfVanishedOwnerOnAbsentChild(t *testing.T) {
+	c := newAccount(t)
+	a, b := c.start("a", ownership.Options{}), c.handle("b", objectY)
+	c.claimAbsentChild(a.For(objectX))
+
+	nobody := sweep.Source{List: func(context.Context) ([]ownership.Owner, error) { return nil, nil }}
+	sweeper, err := sweep.New(a, map[string]sweep.Source{ownerKind: nobody}, &sweep.Options{AllowNoOwners: true})
+	require.NoError(t, err)
+	report, err := sweeper.Pass(t.Context())
+	require.NoError(t, err)
+	assert.Empty(t, report.Orphans, "the claim has only a hash of the child's name")
+	_, err = adopt.OrCreate(t.Context(), b, ownership.Spec{Ref: credential}, adopt.Never())
+	require.ErrorIs(t, err, ownership.ErrNotOwned)
+
+	// The way out is to release it by name.
+	c.expect(ownership.ReasonGone)(a.For(objectX).Release(t.Context(), credential))
+	c.create(b, credential)
+}
+
+func TestWindowBidOfADeadInstallation(t *testing.T) {
+	c := newAccount(t)
+	c.Put(ownership.Resource{Ref: role})
+	c.Inject(fake.Fault{Method: fake.SetTag, Times: 1, Err: errTimeout, TookEffect: true})
+	_, err := c.handle("a", objectX).Adopt(t.Context(), role, adopt.AnyUnmarked())
+	require.ErrorIs(t, err, errTimeout)
+
+	b := c.handle("b", objectY)
+	c.Advance(1000 * settleTime)
+	_, err = b.Adopt(t.Context(), role, adopt.AnyUnmarked())
+	require.ErrorIs(t, err, ownership.ErrPending, "a bid has no time in it, so it never expires")
+
+	// The way out is a takeover.
+	c.expect(ownership.ReasonAdopted)(b.Adopt(t.Context(), role, adopt.AnyOf(adopt.AnyUnmarked(), adopt.FromInstallation("a"))))
+}
+
+func TestWindowContestWithADeadInstallation(t *testing.T) {
+	c := newAccount(t)
+	a := c.handle("a", objectX)
+	c.create(a, role)
+	r, _ := c.Lookup(role)
+	r.Tags["deed-by-b"] = r.Tags["deed-by-a"]
+	c.SetTags(role, r.Tags)
+
+	c.Advance(1000 * settleTime)
+	_, err := a.SafeDelete(t.Context(), role)
+	require.ErrorIs(t, err, ownership.ErrPending, "the loser never gives way")
+
+	// The way out is a takeover.
+	c.expect(ownership.ReasonOwned)(a.Adopt(t.Context(), role, adopt.FromInstallation("b")))
+	c.expect(ownership.ReasonDeleted)(a.SafeDelete(t.Context(), role))
+}

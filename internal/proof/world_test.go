@@ -1,0 +1,374 @@
+package proof
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"slices"
+	"time"
+
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/fake"
+)
+
+const (
+	// A step takes a tick, so a settle time passes only when the scheduler says so.
+	tick       = time.Millisecond
+	settleTime = time.Minute
+
+	// calmRounds is how many settle times everybody gets to finish in, once faults stop.
+	calmRounds = 12
+)
+
+// bounds make a scenario's schedules finite.
+type bounds struct {
+	faults  int // Crashes, failed writes, stale reads and stalls, in all.
+	retries int // For each actor, before the calm.
+}
+
+// world is one run of a scenario. Everything that could go one way or another is
+// put to choose, so that a list of choices is a schedule.
+type world struct {
+	scenario *scenario
+	bounds   bounds // What is left of them.
+	choose   chooser
+
+	cloud     *fake.Cloud
+	provider  provider
+	actors    []*actor
+	processes []*process
+	oracle
+
+	versions []version   // What a read can show. The last is the present.
+	late     []lateWrite // Writes that reported failure, and are yet to land.
+	nonces   map[string]string
+	crashing bool
+	calm     bool
+
+	trace *[]string // Nil unless replaying.
+}
+
+// chooser picks one of some options, of which the first few are ordinary and the
+// rest are faults.
+type chooser func(options, ordinary int) int
+
+type version struct {
+	from time.Time
+	sum  digest
+}
+
+type digest = uint64
+
+var seed = maphash.MakeSeed()
+
+func mix[T comparable](sum digest, value T) digest {
+	return (sum<<5|sum>>59)*0x9e3779b97f4a7c15 + maphash.Comparable(seed, value)
+}
+
+func newWorld(s *scenario, b bounds, workers []*worker, choose chooser) *world {
+	w := &world{scenario: s, bounds: b, choose: choose, cloud: fake.New(nil), nonces: map[string]string{}}
+	w.provider = provider{w.cloud, w}
+	for i, p := range s.programs {
+		installation := s.layout[i : i+1]
+		at := slices.IndexFunc(w.processes, func(p *process) bool { return p.installation == installation })
+		if at < 0 {
+			at = len(w.processes)
+			w.processes = append(w.processes, &process{installation: installation})
+			w.boot(w.processes[at])
+		}
+		name := "xyz"[i : i+1]
+		w.actors = append(w.actors, &actor{
+			Context: context.Background(), world: w, index: i, label: installation + "/" + name,
+			owner: ownership.Owner{Kind: ownerKind, Name: name}, process: w.processes[at], program: p, worker: workers[i],
+		})
+	}
+	w.stage()
+	w.changed()
+	return w
+}
+
+func (w *world) boot(p *process) {
+	opts := &ownership.Options{SettleTime: settleTime, HoldAtStart: p.hold == holdArmed, Now: w.cloud.Now}
+	manager, err := ownership.New(p.installation, opts, w.provider)
+	if err != nil {
+		panic(err)
+	}
+	p.manager, p.memory = manager, 0
+}
+
+func (w *world) logf(format string, args ...any) {
+	if w.trace != nil && w.violation == "" {
+		*w.trace = append(*w.trace, fmt.Sprintf(format, args...))
+	}
+}
+
+// run plays the scenario to its end, and reports whether it got there. It stops
+// early at a violation, or at a state for which isKnown returns true.
+func (w *world) run(isKnown func() bool) bool {
+	defer func() {
+		for _, a := range w.actors {
+			w.kill(a)
+		}
+	}()
+	for w.violation == "" && !isKnown() {
+		if !w.move() {
+			w.finishCalmly()
+			return true
+		}
+	}
+	return false
+}
+
+// move makes one of the moves that are possible, if any actor can still act.
+func (w *world) move() bool {
+	var ready []*actor
+	anyAsleep := false
+	for _, a := range w.actors {
+		switch {
+		case a.done(), a.waiting, a.failures > w.bounds.retries:
+		case a.asleep:
+			anyAsleep = true
+		default:
+			ready = append(ready, a)
+		}
+	}
+	if len(ready) == 0 && !anyAsleep {
+		return false
+	}
+	options := len(ready) + len(w.late)
+	ordinary := options
+	if anyAsleep {
+		options, ordinary = options+1, ordinary+1
+	} else if w.bounds.faults > 0 {
+		options++
+	}
+	switch picked := w.choose(options, ordinary); {
+	case picked < len(ready):
+		w.step(ready[picked])
+	case picked < len(ready)+len(w.late):
+		w.land(picked - len(ready))
+	default:
+		if !anyAsleep {
+			w.bounds.faults-- // A stall, perhaps in the middle of an operation.
+		}
+		w.passTime()
+	}
+	return true
+}
+
+// step lets an actor make one call, and run on until just before its next.
+func (w *world) step(a *actor) {
+	w.cloud.Advance(tick)
+	if !a.inFlight {
+		a.inFlight, a.worker.actor = true, a
+		w.began(a)
+	}
+	a.mayCall, a.seen = true, mix(a.seen, a.process.memory)
+	a.worker.resume()
+	if a.wrote {
+		a.process.memory = mix(mix(mix(a.process.memory, a.index), a.next), a.seen)
+	}
+	switch {
+	case w.crashing:
+		w.crash(a.process)
+	case a.worker.actor == nil:
+		w.conclude(a, a.worker.result, a.worker.err)
+	}
+}
+
+func (w *world) conclude(a *actor, result ownership.Result, err error) {
+	if w.trace != nil {
+		w.logf("%s %s: %s", a.label, a.op().name, outcome(result, err))
+	}
+	for _, sibling := range w.actors {
+		if sibling.process == a.process && sibling.inFlight {
+			sibling.waiting = false
+			if a.wrote && sibling != a {
+				sibling.seen = mix(sibling.seen, "a sibling wrote")
+			}
+		}
+	}
+	if a.isSweeper() {
+		a.swept = mix(a.swept, a.seen)
+	}
+	called := a.called
+	a.endAttempt()
+
+	if isFinal(err) {
+		w.answered(a, result, err)
+		a.next++
+		return
+	}
+	if !errors.Is(err, ownership.ErrPending) && !errors.Is(err, errTimeout) {
+		w.violatef("unexpected error: %s got %q", a.label, err)
+	}
+	if ownership.ReasonOf(err) == ownership.ReasonStartHold {
+		a.process.hold = holdRunning
+	}
+	if called {
+		a.failures++
+		w.mayGiveUp(a)
+	} else {
+		a.asleep = true // Until time passes, every retry would get the same answer.
+	}
+}
+
+func outcome(result ownership.Result, err error) string {
+	switch {
+	case err != nil:
+		return string(ownership.ReasonOf(err))
+	case result.Reason == "":
+		return "done"
+	default:
+		return string(result.Reason)
+	}
+}
+
+func (a *actor) endAttempt() {
+	a.inFlight, a.waiting, a.called, a.wrote, a.seen = false, false, false, false, 0
+}
+
+// mayGiveUp lets an object be deleted while its claim is still unanswered.
+func (w *world) mayGiveUp(a *actor) {
+	if w.calm || !a.op().claims() || a.next+1 == len(a.program) {
+		return
+	}
+	if then := a.program[a.next+1]; !then.claims() && then.verb != verbOffer && w.choose(2, 2) == 1 {
+		w.logf("%s no longer wants to %s", a.label, a.op().name)
+		a.next++
+	}
+}
+
+// kill runs an attempt to its end with no more calls, and discards its answer.
+func (w *world) kill(a *actor) {
+	a.killed = true
+	for a.worker.actor != nil {
+		a.worker.resume()
+	}
+	a.killed = false
+}
+
+func (w *world) crash(p *process) {
+	w.crashing = false
+	w.logf("installation %s crashes, and starts again", p.installation)
+	for _, a := range w.actors {
+		if a.process != p {
+			continue
+		}
+		wasInFlight := a.inFlight
+		w.kill(a)
+		a.endAttempt()
+		a.sweeper, a.swept = nil, 0
+		if wasInFlight {
+			w.mayGiveUp(a)
+		}
+	}
+	p.hold = holdArmed
+	w.boot(p)
+}
+
+// passTime lets a settle time go by, which is the most that a write can be late
+// or a read can lag.
+func (w *world) passTime() {
+	for len(w.late) > 0 {
+		w.land(0)
+	}
+	w.logf("a settle time passes")
+	w.cloud.Advance(settleTime)
+	w.versions = w.versions[len(w.versions)-1:]
+	if w.scenario.shape.name == slowDelete {
+		w.versions[0].sum = w.sum(w.cloud.Resources())
+	}
+	for _, p := range w.processes {
+		p.memory = 0
+		if p.hold == holdRunning {
+			p.hold = holdOver
+		}
+	}
+	for _, a := range w.actors {
+		a.asleep = false
+		if a.inFlight {
+			a.seen = mix(a.seen, "time passed")
+		}
+	}
+}
+
+// finishCalmly retries what is left with no more faults. The actors go call by
+// call in turn, which is the order that most invites a livelock.
+func (w *world) finishCalmly() {
+	w.calm, w.bounds.faults = true, 0
+	w.logf("faults stop")
+	for round := 0; ; round++ {
+		w.passTime()
+		todo := slices.DeleteFunc(slices.Clone(w.actors), (*actor).done)
+		if len(todo) == 0 {
+			break
+		}
+		if round == calmRounds {
+			w.violatef("livelock: %s cannot %s in %d settle times", todo[0].label, todo[0].op().name, calmRounds)
+		}
+		if w.violation != "" {
+			return
+		}
+		w.attemptTogether(todo)
+		// A sweeper never stops, and others may be waiting for it.
+		for _, a := range w.actors {
+			if a.isSweeper() && a.done() && slices.ContainsFunc(w.actors, func(a *actor) bool { return !a.done() && !a.isSweeper() }) {
+				a.next--
+			}
+		}
+	}
+	for _, a := range w.actors {
+		if a.isSweeper() {
+			// A start hold, the grace period, and the delete.
+			for range 3 {
+				a.next = 0
+				w.attemptTogether([]*actor{a})
+				w.passTime()
+			}
+		}
+	}
+	w.checkEnd()
+}
+
+func (w *world) attemptTogether(actors []*actor) {
+	for len(actors) > 0 && w.violation == "" {
+		if !slices.ContainsFunc(actors, func(a *actor) bool { return !a.waiting }) {
+			w.violatef("deadlock: %s waits for a lock", actors[0].label)
+		}
+		for _, a := range actors {
+			if !a.waiting {
+				w.step(a)
+			}
+		}
+		actors = slices.DeleteFunc(actors, func(a *actor) bool { return !a.inFlight })
+	}
+}
+
+// state is equal for two runs that have the same futures. The core keeps its own
+// state to itself, but that follows from what each attempt has seen.
+func (w *world) state() digest {
+	sum := mix(0, w.bounds)
+	readable := w.versions
+	if w.bounds.faults == 0 {
+		readable = readable[len(readable)-1:]
+	}
+	for _, v := range readable {
+		sum = mix(sum, v.sum)
+	}
+	for _, write := range w.late {
+		sum = mix(sum, write.sum)
+	}
+	for _, a := range w.actors {
+		state := a.actorState
+		if a.done() {
+			state = actorState{next: a.next, vanished: a.vanished, swept: a.swept}
+		}
+		sum = mix(mix(mix(sum, state), a.process.hold), a.process.memory)
+	}
+	for _, f := range w.facts {
+		sum = mix(sum, *f)
+	}
+	return sum
+}
