@@ -1,0 +1,7 @@
+apiVersion: deed.example.com/v1alpha1
+kind: AssignedIdentity
+metadata:
+  name: web
+spec:
+  hostID: /subscriptions/5ab5c417-0000-4000-8000-000000000001/resourceGroups/shop/providers/Microsoft.Compute/virtualMachineScaleSets/nodes
+  identityID: /subscriptions/5ab5c417-0000-4000-8000-000000000001/resourceGroups/shop/providers/Microsoft.ManagedIdentity/userAssignedIdentities/web

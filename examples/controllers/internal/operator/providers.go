@@ -1,0 +1,89 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+	"github.com/aws/aws-sdk-go-v2/config"
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"github.com/clouddeed/deed/examples/controllers/internal/controller"
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/apisix"
+	"github.com/clouddeed/deed/providers/aws/awsec2"
+	"github.com/clouddeed/deed/providers/aws/awselb"
+	"github.com/clouddeed/deed/providers/aws/awsiam"
+	"github.com/clouddeed/deed/providers/azure/azurecompute"
+	"github.com/clouddeed/deed/providers/kubernetes"
+)
+
+// A builder makes a controller and its providers. It contacts no cloud, so the
+// manager starts, and can abandon, with credentials that no longer work.
+type builder func(context.Context, ctrl.Manager, *options) (controller.Definition, []ownership.Provider, error)
+
+var builders = map[string]builder{
+	"service":          services,
+	"iamrole":          roles,
+	"cluster":          clusters,
+	"assignedidentity": assignedIdentities,
+	"consumer":         consumers,
+}
+
+func controllerNames() []string { return slices.Sorted(maps.Keys(builders)) }
+
+func build(ctx context.Context, mgr ctrl.Manager, o *options) (definitions []controller.Definition, providers []ownership.Provider, _ error) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(o.controllers))) {
+		definition, its, err := builders[name](ctx, mgr, o)
+		if err != nil {
+			return nil, nil, fmt.Errorf("the %s controller (leave it out with --controllers): %w", name, err)
+		}
+		definitions, providers = append(definitions, definition), append(providers, its...)
+	}
+	return definitions, providers, nil
+}
+
+func services(ctx context.Context, _ ctrl.Manager, o *options) (controller.Definition, []ownership.Provider, error) {
+	cfg, err := config.LoadDefaultConfig(ctx)
+	if o.network.VPC == "" || len(o.network.Subnets) == 0 || o.network.NodeGroup == "" {
+		err = errors.New("it needs --vpc, --subnets and --node-security-group")
+	}
+	return controller.Services(o.network), []ownership.Provider{awsec2.New(cfg), awselb.New(cfg)}, err
+}
+
+func roles(ctx context.Context, _ ctrl.Manager, _ *options) (controller.Definition, []ownership.Provider, error) {
+	cfg, err := config.LoadDefaultConfig(ctx)
+	return controller.IAMRoles(), []ownership.Provider{awsiam.New(cfg)}, err
+}
+
+func clusters(_ context.Context, mgr ctrl.Manager, o *options) (controller.Definition, []ownership.Provider, error) {
+	provider, err := kubernetes.New("local", mgr.GetHTTPClient(), mgr.GetConfig().Host, controller.AzureIdentities, controller.AzureIdentityBindings)
+	return controller.Clusters(o.namespace), []ownership.Provider{provider}, err
+}
+
+func assignedIdentities(context.Context, ctrl.Manager, *options) (controller.Definition, []ownership.Provider, error) {
+	var client arm.ClientOptions
+	endpoint := os.Getenv("AZURE_RESOURCE_MANAGER_ENDPOINT")
+	if endpoint != "" {
+		client.Cloud.Services = map[cloud.ServiceName]cloud.ServiceConfiguration{cloud.ResourceManager: {Endpoint: endpoint, Audience: endpoint}}
+	}
+	credential, err := azidentity.NewDefaultAzureCredential(&azidentity.DefaultAzureCredentialOptions{DisableInstanceDiscovery: endpoint != ""})
+	if err != nil {
+		return controller.Definition{}, nil, err
+	}
+	provider, err := azurecompute.New(os.Getenv("AZURE_SUBSCRIPTION_ID"), credential, &azurecompute.Options{Client: &client})
+	return controller.AssignedIdentities(), []ownership.Provider{provider}, err
+}
+
+func consumers(_ context.Context, mgr ctrl.Manager, o *options) (controller.Definition, []ownership.Provider, error) {
+	provider, err := apisix.New("gateway", &http.Client{Timeout: 30 * time.Second}, o.gateway, os.Getenv("APISIX_ADMIN_KEY"))
+	return controller.Consumers(mgr.GetAPIReader()), []ownership.Provider{provider}, err
+}
