@@ -1,0 +1,32 @@
+package guide
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestTheDocsShowOnlyCodeThatCompiles(t *testing.T) {
+	indentation := regexp.MustCompile(`(?m)^\t+`)
+	read := func(path string) string {
+		text, err := os.ReadFile(path)
+		require.NoError(t, err)
+		return indentation.ReplaceAllString(string(text), "")
+	}
+	paths, err := filepath.Glob("*.go")
+	require.NoError(t, err)
+	var source string
+	for _, path := range paths {
+		source += read(path)
+	}
+	blocks := regexp.MustCompile("(?s)```go(\n.*?)```").FindAllStringSubmatch(read("../../../docs/operators.md"), -1)
+	require.NotEmpty(t, blocks)
+	for _, block := range blocks {
+		assert.True(t, strings.Contains(source, block[1]), "this block is not in the package:%s", block[1])
+	}
+}
