@@ -1,0 +1,180 @@
+package e2e
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+
+	"github.com/clouddeed/deed/adopt"
+	"github.com/clouddeed/deed/examples/controllers/internal/controller"
+	"github.com/clouddeed/deed/examples/controllers/internal/testbed"
+	"github.com/clouddeed/deed/internal/faulttest"
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/kubernetes"
+	"github.com/clouddeed/deed/providers/providertest"
+)
+
+// These tests hold providers/kubernetes to the real API server.
+
+type object = map[string]any
+
+var (
+	secrets      = kubernetes.Resource(corev1.SchemeGroupVersion.WithResource("secrets"))
+	namespaces   = kubernetes.Resource(corev1.SchemeGroupVersion.WithResource("namespaces"))
+	clusterRoles = kubernetes.Resource(rbacv1.SchemeGroupVersion.WithResource("clusterroles"))
+	crds         = kubernetes.Resource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
+)
+
+func transportOf(t *testing.T, cluster *testbed.Cluster) http.RoundTripper {
+	transport, err := rest.TransportFor(cluster.Config)
+	require.NoError(t, err)
+	return transport
+}
+
+func providerOver(t *testing.T, cluster *testbed.Cluster, transport http.RoundTripper) *kubernetes.Provider {
+	provider, err := kubernetes.New("local", &http.Client{Transport: transport}, cluster.Config.Host, secrets, clusterRoles, controller.AzureIdentities)
+	require.NoError(t, err)
+	return provider
+}
+
+// objectSite needs no cloud and no manager.
+type objectSite struct {
+	*site
+	provider *kubernetes.Provider
+	deed     *ownership.Manager
+	owner    *ownership.Handle
+}
+
+func newObjectSite(t *testing.T) objectSite {
+	t.Parallel()
+	s := objectSite{site: install(t, north.get(t), nil, freshName(), "")}
+	s.provider = providerOver(t, s.cluster, transportOf(t, s.cluster))
+	var err error
+	s.deed, err = ownership.New(s.name+strings.Repeat("-", 40-len(s.name)), nil, s.provider) // The most awkward name there is.
+	require.NoError(t, err)
+	s.owner = s.deed.For(ownership.Owner{Kind: "Test", Name: "objects"})
+	return s
+}
+
+func (s objectSite) make(resource kubernetes.Resource, manifest any) ownership.Result {
+	result, err := adopt.OrCreate(s.t.Context(), s.owner, kubernetes.Object(resource, manifest), adopt.Never())
+	require.NoError(s.t, err)
+	return result
+}
+
+func TestKubernetesProviderConforms(t *testing.T) {
+	s := newObjectSite(t)
+	labels := map[string]string{"team": "shop"}
+	for kind, spec := range map[string]func(name string) ownership.Spec{
+		"core": func(name string) ownership.Spec {
+			secret := &corev1.Secret{ObjectMeta: named(s.red, name), StringData: labels}
+			secret.Labels = labels
+			return kubernetes.Object(secrets, secret)
+		},
+		"cluster scope": func(name string) ownership.Spec {
+			return kubernetes.Object(clusterRoles, &rbacv1.ClusterRole{ObjectMeta: named("", name+":odd name?#")})
+		},
+		"custom": func(name string) ownership.Spec {
+			return kubernetes.Object(controller.AzureIdentities, object{"kind": "AzureIdentity", "metadata": object{"namespace": s.red, "name": name, "labels": labels}})
+		},
+	} {
+		newSpec := func(_ context.Context, name string) (ownership.Spec, error) { return spec(name), nil }
+		t.Run(kind, func(t *testing.T) {
+			providertest.Run(t, providertest.Harness{Provider: s.provider, NewSpec: newSpec, OtherScope: "remote"})
+			if kind == "core" {
+				transport := &faulttest.Transport{Base: transportOf(t, s.cluster)}
+				faulttest.Run(t, faulttest.Harness{Provider: providerOver(t, s.cluster, transport), Transport: transport, Outside: s.provider, NewSpec: newSpec})
+			}
+		})
+	}
+}
+
+func TestAnInstallationThatEndsInAHyphenCanClaimAndList(t *testing.T) {
+	s := newObjectSite(t)
+	made := s.make(secrets, &corev1.Secret{ObjectMeta: named(s.red, "key")})
+	var listed []ownership.Ref
+	for holding, err := range s.deed.List(t.Context()) {
+		require.NoError(t, err)
+		listed = append(listed, holding.Ref)
+	}
+	assert.Equal(t, []ownership.Ref{made.Ref}, listed)
+}
+
+func TestTheAPIServerEnforcesThePreconditions(t *testing.T) {
+	s := newObjectSite(t)
+	secret := &corev1.Secret{ObjectMeta: named(s.red, "key")}
+	stale := s.make(secrets, secret).Resource
+	refused := func() {
+		t.Helper()
+		assert.ErrorIs(t, s.provider.SetTag(t.Context(), stale, "deed-by-other", "x"), ownership.ErrRejected)
+		assert.ErrorIs(t, s.provider.Delete(t.Context(), stale), ownership.ErrRejected)
+		require.NoError(t, s.get(secret))
+		assert.NotContains(t, secret.Annotations, "deed-by-other")
+	}
+	s.annotate(secret, "changed", "yes")
+	refused()
+	s.finish(secret)
+	s.create(&corev1.Secret{ObjectMeta: named(s.red, "key")})
+	refused()
+}
+
+func TestAMissingCRDIsNotAMissingObject(t *testing.T) {
+	s := newObjectSite(t)
+	for _, ref := range []ownership.Ref{
+		kubernetes.Ref(kubernetes.Resource{Group: "absent.example.com", Version: "v1", Resource: "widgets"}, s.red, "a"),
+		kubernetes.Ref(kubernetes.Resource{Group: "aadpodidentity.k8s.io", Version: "v1", Resource: "widgets"}, s.red, "a"),
+		kubernetes.Ref(kubernetes.Resource{Group: "deed.example.com", Version: "v9", Resource: "iamroles"}, s.red, "a"),
+		kubernetes.Ref(kubernetes.Resource{Version: "v1", Resource: "widgets"}, s.red, "a"),
+		kubernetes.Ref(secrets, "", "a"),
+		kubernetes.Ref(controller.AzureIdentities, "", "a"),
+		kubernetes.Ref(clusterRoles, s.red, "a"),
+	} {
+		result, _ := s.owner.SafeDelete(t.Context(), ref)
+		assert.Equal(t, ownership.ReasonRejected, result.Reason, result.Message)
+	}
+	result, _ := s.owner.SafeDelete(t.Context(), kubernetes.Ref(secrets, "absent", "a"))
+	assert.Equal(t, ownership.ReasonGone, result.Reason, result.Message)
+	result, _ = adopt.OrCreate(t.Context(), s.owner, kubernetes.Object(secrets, &corev1.Secret{ObjectMeta: named("absent", "a")}), adopt.Never())
+	assert.Equal(t, ownership.ReasonRejected, result.Reason, result.Message)
+}
+
+func TestANamespaceOrCRDIsBlockedByWhatItWouldTakeWithIt(t *testing.T) {
+	s := newObjectSite(t)
+	group, name := s.name+".example.com", s.name+"-made"
+	namespace := s.make(namespaces, &corev1.Namespace{ObjectMeta: named("", name)})
+	crd := s.make(crds, object{"metadata": object{"name": "widgets." + group}, "spec": object{
+		"group": group, "scope": "Namespaced", "names": object{"kind": "Widget", "plural": "widgets"},
+		"versions": []object{{"name": "v1", "served": true, "storage": true, "schema": object{"openAPIV3Schema": object{"type": "object"}}}},
+	}})
+	s.create(&corev1.ServiceAccount{ObjectMeta: named(name, "default")})
+	widget := kubernetes.Object(kubernetes.Resource{Group: group, Version: "v1", Resource: "widgets"},
+		object{"kind": "Widget", "metadata": object{"namespace": name, "name": "theirs"}})
+	var theirs ownership.Resource
+	require.Eventually(t, func() bool {
+		var err error
+		theirs, err = s.provider.Create(t.Context(), widget, nil)
+		return err == nil
+	}, patience, 100*time.Millisecond)
+
+	for _, ref := range []ownership.Ref{namespace.Ref, crd.Ref} {
+		s.eventually(func(c *assert.CollectT) { // Discovery lags behind a new CRD.
+			result, _ := s.owner.SafeDelete(t.Context(), ref, ownership.DryRun())
+			assert.Equal(c, ownership.ReasonBlocked, result.Reason, result.Message)
+			assert.True(c, strings.HasSuffix(result.Message, "because of widgets."+group+"/"+name+"/theirs"), result.Message)
+		})
+	}
+	require.NoError(t, s.provider.Delete(t.Context(), theirs))
+	for _, ref := range []ownership.Ref{namespace.Ref, crd.Ref} {
+		result, _ := s.owner.SafeDelete(t.Context(), ref)
+		assert.Equal(t, ownership.ReasonDeleting, result.Reason, result.Message)
+	}
+}
