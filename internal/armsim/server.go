@@ -18,6 +18,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
@@ -111,7 +112,7 @@ func (s *Server) HTTPClient() *http.Client { return s.http.Client() }
 func (s *Server) ClientOptions() *arm.ClientOptions {
 	return &arm.ClientOptions{ClientOptions: azcore.ClientOptions{
 		Transport: s.HTTPClient(),
-		Retry:     policy.RetryOptions{RetryDelay: -1},
+		Retry:     policy.RetryOptions{RetryDelay: time.Microsecond}, // The SDK takes no delay for an overflow.
 		Cloud: cloud.Configuration{
 			ActiveDirectoryAuthorityHost: s.URL,
 			Services: map[cloud.ServiceName]cloud.ServiceConfiguration{
