@@ -91,14 +91,13 @@ func (o *operation) maintain(ctx context.Context, policy Policy) error {
 // compare-and-set on tags. Of two bidders, though, the one that reads back later
 // sees the other's bid, so at most one sees its own bid alone.
 func (o *operation) bid(ctx context.Context, policy Policy, origin Origin) error {
-	o.resumesBid = o.holds(&o.view, claim.Bid)
 	terms, err := o.eligible(policy, origin)
 	if err != nil {
 		return o.withdraw(ctx, err)
 	}
 	// A visible bid is never rewritten: a fresh nonce would restart the wait for
 	// reads to catch up, on every retry.
-	if !o.resumesBid {
+	if !o.holds(&o.view, claim.Bid) {
 		terms.State, terms.Detail = claim.Bid, claim.NewNonce()
 		if err := o.setClaim(ctx, terms); err != nil {
 			return err
@@ -114,12 +113,6 @@ func (o *operation) bid(ctx context.Context, policy Policy, origin Origin) error
 	// to write its claim. Only its giving way shows that it is not.
 	if rival, ok := o.rivalBid(&o.view, policy); ok {
 		return o.refusal(Verdict{Reason: ReasonBidding, Holder: rival.export()})
-	}
-	// A dead installation's claim goes before ours is written. Were we cut short the
-	// other way round, we would be in a contest with one that never gives way.
-	err = o.removeOthers(ctx, func(t claimTag) bool { return policy.displaces(t) && !t.offeredTo(o.manager.installation) })
-	if err != nil {
-		return err
 	}
 	if err := o.setClaim(ctx, terms); err != nil {
 		return err

@@ -60,6 +60,13 @@ func (o *operation) decideDelete(ctx context.Context) (proceed bool, err error) 
 	switch {
 	case owns && (o.opts.Keep || o.view.own.Keep):
 		return false, o.keep(ctx)
+	case verdict.Reason == ReasonContested && o.view.own.Adopted:
+		// The loser may be dead, as after a takeover that was cut short, and would
+		// never give way. What we only adopted we can leave to it.
+		if err := o.removeTag(ctx, o.ownKey()); err != nil {
+			return false, err
+		}
+		return false, o.refusal(o.verdict(Policy{}))
 	case !verdict.Owned:
 		return false, o.refusal(verdict)
 	case o.opts.Keep:

@@ -25,8 +25,6 @@ type operation struct {
 	resource Resource
 	view     view
 
-	resumesBid bool // An earlier operation of this owner left its bid.
-
 	changed bool
 	reason  Reason
 	message string
@@ -167,9 +165,8 @@ func (o *operation) isRecorded() bool {
 	return recorded.UID == "" || recorded.UID == current.UID
 }
 
-// takesOverClaim reports whether the policy displaces a claim that is there, or
-// may have removed one in a takeover that was cut short.
+// takesOverClaim reports whether the policy displaces a claim that is there.
 func (o *operation) takesOverClaim(policy Policy) bool {
 	_, ok := o.view.other(func(t claimTag) bool { return t.State != claim.Bid && policy.displaces(t) })
-	return ok || o.resumesBid && len(policy.Installations) > 0
+	return ok
 }

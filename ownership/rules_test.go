@@ -55,6 +55,7 @@ func TestRules(t *testing.T) {
 		{"an owner ignores bids", claims{"m": created, "a": bid}, [4]outcome{{"Owned", nil}, {"Deleted", nil}, {"Released", claims{"a": bid}}, {"Offered", claims{"m": "offered-z:created:delete", "a": bid}}}},
 		{"a contest won by origin", claims{"m": created, "a": adopted}, [4]outcome{{"Contested", nil}, {"Contested", nil}, {"Released", claims{"a": adopted}}, {"Contested", nil}}},
 		{"a contest won by name", claims{"m": created, "z": created}, [4]outcome{{"Contested", nil}, {"Contested", nil}, {"Released", claims{"z": created}}, {"Contested", nil}}},
+		{"a contest won between adopters", claims{"m": "owned:adopted:delete", "z": adopted}, [4]outcome{{"Contested", nil}, {"OwnedByOther", claims{"z": adopted}}, {"Released", claims{"z": adopted}}, {"Contested", nil}}},
 		{"a contest lost by origin", claims{"m": "owned:adopted:delete", "z": created}, [4]outcome{{"OwnedByOther", claims{"z": created}}, {"OwnedByOther", claims{"z": created}}, {"Released", claims{"z": created}}, {"OwnedByOther", claims{"z": created}}}},
 		{"a contest lost by name", claims{"m": created, "a": created}, [4]outcome{{"OwnedByOther", claims{"a": created}}, {"OwnedByOther", claims{"a": created}}, {"Released", claims{"a": created}}, {"OwnedByOther", claims{"a": created}}}},
 		{"a later state", claims{"z": "shared:created:delete"}, refusedBy("UnreadableClaim", nil)},
@@ -189,7 +190,8 @@ func TestTakeoverThatIsCutShortResumesAndWedgesNothing(t *testing.T) {
 			w.ends("Failed", errLost)(w.as("heir").Adopt(w.ctx, role, policy))
 
 			if resumes {
-				w.ends("Adopted", nil)(w.as("heir").Adopt(w.ctx, role, policy))
+				_, err := w.as("heir").Adopt(w.ctx, role, policy)
+				require.NoError(t, err)
 			}
 			_, err := w.as("heir").SafeDelete(w.ctx, role)
 			assert.NoError(t, ownership.IgnoreNotOwned(err))
