@@ -81,17 +81,22 @@ func markSlot(key string) int {
 	return (int(key[0]&31)<<5 ^ int(key[2]&31)<<3 ^ int(key[shortestMarkKey-1]&31)) & (1<<10 - 1)
 }
 
-// managerOf returns the manager that a tag is a mark of, or "".
+// mayBeMark is the test that most tags fail, small enough to be inlined.
+func mayBeMark(key string) bool {
+	return len(key) >= shortestMarkKey && markRules[markSlot(key)] != nil
+}
+
+// managerOf returns the manager that a tag is a mark of, or "". The key has passed mayBeMark.
 func managerOf(key, value string) string {
-	if len(key) < shortestMarkKey {
-		return ""
-	}
-	for _, rule := range markRules[markSlot(key)] {
-		start := key
-		if rule.isPrefix {
-			start = key[:min(len(key), len(rule.key))]
+	rules := markRules[markSlot(key)]
+	for i := range rules {
+		rule := &rules[i]
+		// Rules in one slot start alike, so the last byte is the quickest to tell them apart.
+		last := len(rule.key) - 1
+		if len(key) <= last || key[last]|0x20 != rule.key[last]|0x20 || !rule.isPrefix && len(key) != len(rule.key) {
+			continue
 		}
-		if strings.EqualFold(start, rule.key) && (rule.value == "" || strings.EqualFold(value, rule.value)) {
+		if strings.EqualFold(key[:last+1], rule.key) && (rule.value == "" || strings.EqualFold(value, rule.value)) {
 			return rule.manager
 		}
 	}

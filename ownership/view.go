@@ -26,9 +26,10 @@ func (v *view) scan(r *Resource, isChild bool, installation string) {
 	for key, value := range r.Tags {
 		if claim.Reserved(key) {
 			v.addReserved(r, isChild, installation, key, value)
-		} else if manager := managerOf(key, value); manager != "" && !isChild {
-			// A child's tags are its parent's, and so are any marks among them.
-			v.marks = appendFew(v.marks, Mark{Manager: manager, Key: key, Value: value})
+		} else if !isChild && mayBeMark(key) { // A child's tags, marks included, are its parent's.
+			if manager := managerOf(key, value); manager != "" {
+				v.marks = appendFew(v.marks, Mark{Manager: manager, Key: key, Value: value})
+			}
 		}
 	}
 	for _, mark := range r.Marks {
