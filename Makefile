@@ -1,0 +1,56 @@
+SHELL := bash
+MODULES := . examples/controllers
+# The packages that import no SDK, so that the race detector need not rebuild one.
+CORE := ./ownership/... ./adopt/... ./providers/fake/... ./providers/providertest/... ./internal/claim/...
+
+# $(call tools,EXTRAS) puts the pinned tools on PATH for the rest of a recipe's line.
+tools = settings=$$(scripts/tools.sh $(1)) && eval "$$settings"
+in-each-module = for module in $(MODULES); do (cd $$module && $(1)) || exit; done
+
+.PHONY: test lint race tidy-check generate-check api api-check install-check fuzz proof soak bench demo
+
+test:
+	$(call tools) && $(call in-each-module,go test -timeout 60m ./...)
+
+lint:
+	$(call in-each-module,go vet ./...)
+	$(call tools,lint) && $(call in-each-module,golangci-lint run ./...)
+
+race:
+	go test -race $(CORE)
+
+tidy-check:
+	$(call in-each-module,go mod tidy -diff)
+	@if grep k8s.io go.mod; then echo "The root module must not require Kubernetes." >&2; exit 1; fi
+
+api:
+	scripts/check-api.sh --update
+
+api-check:
+	scripts/check-api.sh
+
+install-check:
+	scripts/check-install.sh
+
+FUZZTIME ?= 30s
+fuzz:
+	git grep -oE '^func Fuzz[A-Za-z]+' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
+		go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) || exit; \
+	done
+
+proof:
+	DEED_PROOF=long go test ./internal/proof -run '^TestInterleavings$$' -count=1 -timeout 0 -v
+
+soak:
+	$(call tools) && cd examples/controllers && \
+		go test ./e2e -run '^TestSoak$$' -count=1 -timeout 30m -v -soak.objects=1000 -soak.churn=3m -soak.patience=10m
+
+# One package at a time, so that no benchmark competes with another.
+bench:
+	$(call tools,bench) && go test -p 1 -run '^$$' -bench . -timeout 60m ./...
+
+demo:
+	$(call tools) && cd examples/controllers && go run ./cmd/demo
+
+generate-check:
+	cd examples/controllers && go generate . && git diff --exit-code -- .
