@@ -19,7 +19,7 @@ const sizeVariable = "DEED_PROOF"
 type size struct {
 	short, medium, long limits // For shortPairs, pairs and longPairs.
 	sampled             bounds
-	samples             int // For each scenario of three.
+	ofTwo, ofThree      int // Samples for each scenario.
 }
 
 // limits are the bounds for the shape "named", and for every other shape.
@@ -30,13 +30,13 @@ var sizes = map[string]size{
 		short:   limits{bounds{2, 1}, bounds{2, 0}},
 		medium:  limits{bounds{1, 1}, bounds{1, 0}},
 		long:    limits{bounds{1, 0}, bounds{0, 1}},
-		sampled: bounds{4, 3}, samples: 50,
+		sampled: bounds{4, 3}, ofTwo: 10, ofThree: 40,
 	},
 	"long": {
 		short:   limits{bounds{3, 2}, bounds{3, 1}},
 		medium:  limits{bounds{2, 1}, bounds{1, 2}},
 		long:    limits{bounds{1, 2}, bounds{1, 1}},
-		sampled: bounds{6, 4}, samples: 2000,
+		sampled: bounds{6, 4}, ofTwo: 500, ofThree: 2000,
 	},
 }
 
@@ -73,14 +73,18 @@ func TestInterleavings(t *testing.T) {
 	exhaust(pairs, size.medium)
 	exhaust(longPairs, size.long)
 	exhaustive := e.tally
-	for _, s := range scenariosOf(trios) {
-		t.Run(s.String(), func(t *testing.T) {
-			if failed := e.sample(s, size.sampled, size.samples); failed != nil {
-				t.Fatal(e.report(*failed))
-			}
-		})
+	sample := func(casts []cast, runs int) {
+		for _, s := range scenariosOf(casts) {
+			t.Run(s.String()+"/sampled", func(t *testing.T) {
+				if failed := e.sample(s, size.sampled, runs); failed != nil {
+					t.Fatal(e.report(*failed))
+				}
+			})
+		}
 	}
-	t.Logf("%d schedules: of two actors, %d run to the end and %d to a state already explored; of three, %d samples",
+	sample(slices.Concat(pairs, longPairs), size.ofTwo)
+	sample(trios, size.ofThree)
+	t.Logf("%d schedules: %d run to the end and %d to a state already explored, and %d samples",
 		e.ended+e.merged, exhaustive.ended, exhaustive.merged, e.ended-exhaustive.ended)
 }
 

@@ -25,7 +25,6 @@ type facts struct {
 	entitled  set // Those whose claim is rightly there.
 	told      set // Those who were told that it is theirs, and have not let go.
 	offeredTo string
-	fromDead  bool // The last to be entitled was the dead installation.
 	adopted   bool
 	keep      bool
 	deleted   bool
@@ -189,8 +188,8 @@ func (w *world) tagged(call write, f *facts) {
 	case f.offeredTo == installation:
 		f.entitled, f.offeredTo = f.entitled|a.bit(), ""
 		f.keep = o.keep || f.keep && (!f.adopted || !o.deletes)
-	case f.offeredTo == "" && (f.entitled == 0 && o.unmarked || (f.entitled == deadOwner || f.fromDead) && o.takesOver):
-		f.entitled, f.fromDead = f.entitled|a.bit(), false
+	case f.offeredTo == "" && (f.entitled == 0 && o.unmarked || f.entitled == deadOwner && o.takesOver):
+		f.entitled |= a.bit()
 		f.adopted = o.verb != verbTag
 		f.keep = o.keep || f.adopted && !o.deletes
 	default:
@@ -214,7 +213,8 @@ func (w *world) untagged(call write, f *facts, removed string, actingFor set) {
 	case losers == 0:
 		allowed = value.State != claim.Offered && (a.isSweeper() || value.Owner == a.owner.String())
 	default:
-		inContest := f.entitled != losers
+		// The second part is an admitted window: see TestWindowBothAdoptersLeaveAContest.
+		inContest := f.entitled != losers || w.scenario.start == bothAdopted && a.record.Kind == ""
 		allowed = losers&^actingFor == 0 && (inContest || o.verb == verbRelease || f.adopted && (f.keep || o.keep))
 	}
 	if !allowed {

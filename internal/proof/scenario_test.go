@@ -60,6 +60,7 @@ const (
 	owned             // The first actor created it, and was told so.
 	offered           // The first actor created it, and offered it to the second.
 	contested         // The first actor's claim says created, and the second's adopted.
+	bothAdopted       // Both their claims say adopted.
 	copied            // It has a copy of the first actor's claim on another resource.
 	deadCreated       // The dead installation created it.
 	deadAdopted       // The dead installation adopted it.
@@ -102,6 +103,7 @@ var pairs = []cast{
 	{"offer-kept", owned, []program{{createKept, offer}, {take, remove}}, strangers},
 	{"accept-twice", offered, []program{{take}, {accept, release, accept}}, strangers},
 	{"contest", contested, []program{{remove}, {take, remove}}, strangers},
+	{"contest-adopted", bothAdopted, []program{{remove}, {accept}}, strangers},
 	{"copied", copied, []program{{remove}, {borrow}}, anyPair},
 	{"takeover-takeover", deadCreated, []program{{takeOver}, {takeOver}}, equalPair},
 	{"takeover-adopt", deadAdopted, []program{{takeOver, remove}, {take}}, anyPair},

@@ -50,15 +50,15 @@ func (w *world) stage() {
 	case offered:
 		f.offeredTo = second.process.installation
 		put(first.process.installation, first.owner, claim.Value{State: claim.Offered, Detail: f.offeredTo})
-	case contested:
-		put(first.process.installation, first.owner, claim.Value{State: claim.Owned})
+	case contested, bothAdopted:
+		put(first.process.installation, first.owner, claim.Value{State: claim.Owned, Adopted: s.start == bothAdopted})
 		put(second.process.installation, second.owner, claim.Value{State: claim.Owned, Adopted: true})
 		f.entitled = first.bit() | second.bit()
 	case copied:
 		w.copiedTag = put(first.process.installation, first.owner, claim.Value{State: claim.Owned, Binding: "0123456789ab"})
 	case deadCreated, deadAdopted:
 		put(deadInstallation, dead, claim.Value{State: claim.Owned, Adopted: s.start == deadAdopted})
-		f.entitled, f.fromDead = deadOwner, true
+		f.entitled = deadOwner
 	case deadBid:
 		put(deadInstallation, dead, claim.Value{State: claim.Bid, Detail: "0", Adopted: true})
 	}

@@ -335,3 +335,25 @@ func TestWindowContestWithADeadInstallation(t *testing.T) {
 	c.expect(ownership.ReasonOwned)(a.Adopt(t.Context(), role, adopt.FromInstallation("b")))
 	c.expect(ownership.ReasonDeleted)(a.SafeDelete(t.Context(), role))
 }
+
+func TestWindowBothAdoptersLeaveAContest(t *testing.T) {
+	c := newAccount(t)
+	a, b := c.handle("a", objectX), c.handle("b", objectX)
+	c.Put(ownership.Resource{Ref: role})
+	c.expect(ownership.ReasonAdopted)(a.Adopt(t.Context(), role, adopt.AnyUnmarked().AndDelete()))
+	r, _ := c.Lookup(role)
+	r.Tags["deed-by-b"] = r.Tags["deed-by-a"]
+	c.SetTags(role, r.Tags)
+
+	// The winner cannot tell a slow loser from a dead one, so its delete does not wait.
+	c.justBefore(fake.RemoveTag, func() {
+		_, err := a.SafeDelete(t.Context(), role)
+		require.ErrorIs(t, err, ownership.ErrNotOwned)
+	})
+	_, err := b.SafeDelete(t.Context(), role)
+	require.ErrorIs(t, err, ownership.ErrNotOwned)
+
+	r, exists := c.Lookup(role)
+	assert.True(t, exists)
+	assert.Empty(t, r.Tags, "it is unmarked, as it was before either adopted it")
+}
