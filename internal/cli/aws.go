@@ -81,13 +81,24 @@ func connectAWS(ctx context.Context, needs awsNeeds) ([]regional, error) {
 		return nil, fmt.Errorf("asking AWS whose credentials these are: %w", err)
 	}
 
-	providers := []regional{{Provider: awsiam.New(cfg, account)}}
-	for _, region := range slices.Compact(slices.Sorted(slices.Values(needs.regions))) {
+	return awsProviders(cfg, account, needs.regions), nil
+}
+
+func awsProviders(cfg sdk.Config, account aws.Option, regions []string) []regional {
+	var providers []regional
+	iamOptions := []aws.Option{account}
+	for _, region := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(regions, []string{cfg.Region})))) {
 		there := cfg.Copy()
 		there.Region = region
-		providers = append(providers, regional{awsec2.New(there, account), region}, regional{awselb.New(there, account), region})
+		ec2 := awsec2.New(there, account)
+		// IAM would delete a profile from under running instances, so every region
+		// that is known here is asked for them, even one that is not to be listed.
+		iamOptions = append(iamOptions, aws.WithProfileUsers(ec2.ProfileUsers))
+		if slices.Contains(regions, region) {
+			providers = append(providers, regional{ec2, region}, regional{awselb.New(there, account), region})
+		}
 	}
-	return providers, nil
+	return append(providers, regional{Provider: awsiam.New(cfg, iamOptions...)})
 }
 
 func checkAWSCredentials(ctx context.Context, cfg sdk.Config) error {

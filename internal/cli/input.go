@@ -107,7 +107,8 @@ func (in *input) fillOwners(entries []reflist.Entry) error {
 	lacking := slices.IndexFunc(entries, func(e reflist.Entry) bool { return e.Owner == "" })
 	if in.owner == "" {
 		if lacking >= 0 {
-			return fmt.Errorf("%s: %s has no owner; give --owner KIND/NAMESPACE/NAME, or a file with an owner column", entries[lacking].Place(), entries[lacking].Text)
+			return inputError{fmt.Errorf("%s: %s has no owner; give --owner KIND/NAMESPACE/NAME, or a file with an owner column",
+				entries[lacking].Place(), entries[lacking].Text)}
 		}
 		return nil
 	}

@@ -83,6 +83,14 @@ type deleteFinisher struct {
 	interruption
 }
 
+// Get spares the SDK from building a request for each of the many that are left.
+func (d deleteFinisher) Get(ctx context.Context, ref ownership.Ref) (ownership.Resource, error) {
+	if err := ctx.Err(); err != nil {
+		return ownership.Resource{}, err
+	}
+	return d.Provider.Get(ctx, ref)
+}
+
 func (d deleteFinisher) Delete(_ context.Context, r ownership.Resource) error {
 	return d.Provider.Delete(d.finishing, r)
 }

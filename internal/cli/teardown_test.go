@@ -87,3 +87,18 @@ func TestTeardownBreaksARingOfGroups(t *testing.T) {
 	r := deed.exits(0, "teardown --yes --installation prod --provider aws --kind aws:ec2:security-group")
 	assert.Equal(t, []string{"done Deleted", "done Deleted"}, r.verdicts())
 }
+
+func TestAnInstanceInAnyKnownRegionBlocksItsProfile(t *testing.T) {
+	deed, aws := onAWS(t)
+	aws.role("web")
+	profile := aws.profile("web", "web")
+	instance := aws.in("eu-west-1").call("ec2:RunInstances", "instanceId",
+		"ImageId", "ami-12345678", "MinCount", "1", "MaxCount", "1", "IamInstanceProfile.Name", "web")
+	deed.exits(0, "tag"+asAPI, profile)
+	const teardown = "teardown --yes --installation prod --provider aws --kind aws:iam:instance-profile --region "
+
+	configured := deed.with("AWS_REGION=eu-west-1")
+	for _, r := range []run{deed.exits(4, teardown+"eu-west-1"), configured.exits(4, teardown+"eu-north-1"), configured.exits(4, "delete"+asAPI, profile)} {
+		assert.Contains(t, r.lineOf(profile), instance+" in eu-west-1")
+	}
+}
