@@ -91,6 +91,28 @@ func TestEditingTheNameLeaksNothingAndTouchesNoStranger(t *testing.T) {
 	assert.Empty(t, s.writesTo("ledger-reader"))
 }
 
+func TestAnInterruptedAdoptionKeepsNobodyWaitingAfterARename(t *testing.T) {
+	s := newSite(t, "iamrole")
+	s.addRole("loan", s.red)
+	s.addRole("stranger", "")
+	allow := s.AWS.Hook("iam:TagRole", func(r mototest.Request, next mototest.Handler) mototest.Response {
+		if strings.HasPrefix(r.Params.Get("Tags.member.1.Value"), "v1:owned:") {
+			return r.Fail(http.StatusForbidden, "AccessDenied", "not now")
+		}
+		return next(r)
+	})
+	s.start()
+	first := newRole(s.red, "first", "loan", v1alpha1.AdoptAndKeep)
+	s.create(first)
+	s.await(first, ownership.ReasonDenied)
+	require.Contains(t, s.claim("loan"), "v1:bid-")
+
+	s.patch(first, `{"spec":{"roleName":"stranger"}}`)
+	s.await(first, ownership.ReasonUnmarked)
+	allow()
+	s.own(newRole(s.red, "second", "loan", v1alpha1.AdoptAndKeep))
+}
+
 func TestRetainSetJustBeforeTheDeleteKeepsTheRole(t *testing.T) {
 	s := newSite(t, "iamrole")
 	m := s.start()
