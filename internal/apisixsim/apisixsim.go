@@ -104,7 +104,7 @@ func (g *Gateway) serve(method, path, label string, body []byte) (int, any) {
 	case !slices.Contains([]string{"consumers", "routes", "services", "upstreams"}, collection):
 		return refuse(http.StatusNotFound, "Unsupported resource type: "+collection)
 	case method == http.MethodGet && name == "":
-		return g.list(collection, label)
+		return http.StatusOK, g.list(collection, label)
 	case method == http.MethodPut:
 		return g.put(collection, name, body)
 	case method == http.MethodPost, method == http.MethodPatch && collection == "consumers":
@@ -129,7 +129,7 @@ func (g *Gateway) serve(method, path, label string, body []byte) (int, any) {
 	}
 }
 
-func (g *Gateway) list(collection, label string) (int, any) {
+func (g *Gateway) list(collection, label string) Object {
 	var found []entry
 	for path, e := range g.stored {
 		labels, _ := e.Value["labels"].(Object)
@@ -138,10 +138,10 @@ func (g *Gateway) list(collection, label string) (int, any) {
 		}
 	}
 	if len(found) == 0 {
-		return http.StatusOK, Object{"list": Object{}, "total": 0} // Lua has one empty table.
+		return Object{"list": Object{}, "total": 0} // Lua has one empty table.
 	}
 	slices.SortFunc(found, func(a, b entry) int { return cmp.Compare(a.CreatedIndex, b.CreatedIndex) })
-	return http.StatusOK, Object{"list": found, "total": len(found)}
+	return Object{"list": found, "total": len(found)}
 }
 
 func (g *Gateway) put(collection, name string, body []byte) (int, any) {

@@ -127,7 +127,7 @@ func TestSecretsAreNeverPrinted(t *testing.T) {
 		fmt.Fprintf(&g.log, "%v %+v %#v %s %s", value, value, value, value, encoded)
 	}
 	assert.NotContains(t, g.log.String(), "s3cr3t")
-	assert.NotContains(t, g.log.String(), strings.Trim(fmt.Sprint([]byte("s3cr3t")), "[]"))
+	assert.NotContains(t, g.log.String(), "115 51 99", "the secret was printed as bytes")
 
 	var read struct {
 		Plugins map[string]struct{ Key string }
