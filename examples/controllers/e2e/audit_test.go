@@ -42,8 +42,11 @@ func (a *audit) front(s *site, installation string) string {
 			}
 			s.AWS.ServeHTTP(w, r)
 		}
-		a.calls.Add(1)
-		if !a.failing.Load() || rand.IntN(10) > 0 {
+		failing := a.failing.Load()
+		if failing {
+			a.calls.Add(1)
+		}
+		if !failing || rand.IntN(10) > 0 {
 			forward(w)
 			return
 		}

@@ -87,12 +87,13 @@ func TestKubernetesProviderConforms(t *testing.T) {
 			return kubernetes.Object(controller.AzureIdentities, object{"kind": "AzureIdentity", "metadata": object{"namespace": s.red, "name": name, "labels": labels}})
 		},
 	} {
-		newSpec := func(_ context.Context, name string) (ownership.Spec, error) { return spec(name), nil }
+		h := providertest.Harness{Provider: s.provider, OtherScope: "remote"}
+		h.NewSpec = func(_ context.Context, name string) (ownership.Spec, error) { return spec(name), nil }
 		t.Run(kind, func(t *testing.T) {
-			providertest.Run(t, providertest.Harness{Provider: s.provider, NewSpec: newSpec, OtherScope: "remote"})
+			providertest.Run(t, h)
 			if kind == "core" {
 				transport := &faulttest.Transport{Base: transportOf(t, s.cluster)}
-				faulttest.Run(t, faulttest.Harness{Provider: providerOver(t, s.cluster, transport), Transport: transport, Outside: s.provider, NewSpec: newSpec})
+				faulttest.Run(t, faulttest.Harness{Provider: providerOver(t, s.cluster, transport), Transport: transport, Outside: s.provider, NewSpec: h.NewSpec})
 			}
 		})
 	}

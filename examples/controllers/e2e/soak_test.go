@@ -35,11 +35,11 @@ var (
 // No sweeper deletes anything, so none can hide a leak.
 type soak struct {
 	audit
-	t             *testing.T
-	sites         [2]*site
-	managers      [2]*manager
-	kills, churns int
-	nextKill      time.Time
+	t        *testing.T
+	sites    [2]*site
+	managers [2]*manager
+	kills    int
+	nextKill time.Time
 }
 
 var soakInstallations = [2]string{"north", "south"}
@@ -64,7 +64,9 @@ func TestSoak(t *testing.T) {
 		k.sites[i%2].create(k.object(i))
 	}
 	// On average each object changes twice.
-	for end := time.Now().Add(*soakChurn); time.Now().Before(end); time.Sleep(*soakChurn / time.Duration(2**soakObjects)) {
+	changes, start := 2**soakObjects, time.Now()
+	for i := range changes {
+		time.Sleep(time.Until(start.Add(*soakChurn * time.Duration(i) / time.Duration(changes))))
 		k.churn(rand.IntN(*soakObjects))
 		k.sometimesKill()
 	}
@@ -94,8 +96,8 @@ func TestSoak(t *testing.T) {
 
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	t.Logf("%d objects, %d changes, %d managers killed; %d cloud calls, %d of them failed; %d writes to roles judged",
-		*soakObjects, k.churns, k.kills, k.calls.Load(), k.failed.Load(), k.written.Load())
+	t.Logf("%d objects, %d changes, %d managers killed; %d cloud calls while faults were on, %d of them failed; %d writes to roles judged",
+		*soakObjects, changes, k.kills, k.calls.Load(), k.failed.Load(), k.written.Load())
 	t.Logf("after the churn: %d objects owned their resources, %d were refused, %d had not settled", live.owning, live.refused, len(live.unsettled))
 	t.Logf("foreign writes: %d, leaks: %d, duplicates: %d, stuck finalizers: %d", len(k.foreign), len(leaks), len(live.duplicates), len(stuck))
 	assert.Empty(t, k.foreign, "foreign writes")
@@ -132,7 +134,6 @@ func (k *soak) object(i int) client.Object {
 
 func (k *soak) churn(i int) {
 	ctx, cluster, object := k.t.Context(), k.sites[i%2].cluster, k.object(i)
-	k.churns++
 	err := cluster.Create(ctx, object) // It may have been deleted.
 	if role, ok := object.(*v1alpha1.IAMRole); err != nil && ok && rand.IntN(3) > 0 {
 		err = cluster.Patch(ctx, role, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"roleName":%q}}`, role.Spec.RoleName)))

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -27,6 +26,8 @@ func TestTheDocsShowOnlyCodeThatCompiles(t *testing.T) {
 	blocks := regexp.MustCompile("(?s)```go(\n.*?)```").FindAllStringSubmatch(read("../../../docs/operators.md"), -1)
 	require.NotEmpty(t, blocks)
 	for _, block := range blocks {
-		assert.True(t, strings.Contains(source, block[1]), "this block is not in the package:%s", block[1])
+		if !strings.Contains(source, block[1]) {
+			t.Errorf("this block is not in the package:%s", block[1])
+		}
 	}
 }
