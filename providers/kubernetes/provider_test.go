@@ -319,3 +319,16 @@ func TestBadSettingsAreRefused(t *testing.T) {
 	refused(kubernetes.New("local", http.DefaultClient, "https://127.0.0.1", kubernetes.Resource{Resource: "pods"}))
 	refused(kubernetes.New("local", http.DefaultClient, "https://127.0.0.1", configMaps, configMaps))
 }
+
+func TestASpecCanBringItsOwnCreateCall(t *testing.T) {
+	c := newCluster(t, "prod-")
+	spec := ownership.Spec{Ref: settings, Create: func(_ context.Context, tags ownership.Tags) error {
+		labels, annotations := kubernetes.Metadata(tags)
+		metadata, err := json.Marshal(object{"labels": labels, "annotations": annotations})
+		c.put(string(metadata))
+		return err
+	}}
+	result, err := adopt.OrCreate(t.Context(), c.own, spec, adopt.Never())
+	require.NoError(t, err)
+	assert.Equal(t, ownership.ReasonCreated, result.Reason)
+}
