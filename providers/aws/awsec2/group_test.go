@@ -2,6 +2,7 @@ package awsec2_test
 
 import (
 	"maps"
+	"math/rand/v2"
 	"path"
 	"slices"
 	"strings"
@@ -283,6 +284,15 @@ func TestStrangersEqualRuleOrSubnetIsRejectedAndNotAwaited(t *testing.T) {
 func FuzzPatternsMatchEveryCapitalisation(f *testing.F) {
 	for i, name := range []string{"web", "Web (prod) +$1", "k8s-elb-a1b2c3d4e5f6", "123", "a[b]{c}", strings.Repeat("long_", 51)} {
 		f.Add(name, uint64(0x9e3779b97f4a7c15)>>i)
+	}
+	const alphabet = "abcdefXYZ019 ._-:/()#,@[]+=&;{}!$"
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 200 {
+		name := make([]byte, 1+random.IntN(40))
+		for i := range name {
+			name[i] = alphabet[random.IntN(len(alphabet))]
+		}
+		f.Add(string(name), random.Uint64())
 	}
 	f.Fuzz(func(t *testing.T, name string, capitals uint64) {
 		if awsec2.SecurityGroup(&ec2.CreateSecurityGroupInput{VpcId: sdk.String("vpc-1"), GroupName: &name}).Err != nil {

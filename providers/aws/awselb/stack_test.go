@@ -1,11 +1,13 @@
 package awselb_test
 
 import (
+	"context"
 	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -15,6 +17,7 @@ import (
 
 	"github.com/clouddeed/deed/internal/mototest"
 	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/ownership/sweep"
 	"github.com/clouddeed/deed/providers/aws"
 	"github.com/clouddeed/deed/providers/aws/awsec2"
 	"github.com/clouddeed/deed/providers/aws/awselb"
@@ -98,6 +101,26 @@ func TestWholeStackComesDownFromAShuffledList(t *testing.T) {
 			assert.True(t, s.Exists(aws.ByID(aws.KindSecurityGroup, s.Group)))
 		})
 	}
+}
+
+func TestSweeperTakesDownADeadOwnersStack(t *testing.T) {
+	s := vpctest.New(t)
+	manager := s.Start("prod", ownership.Options{})
+	st := buildStack(s, manager.For(vpctest.Web))
+	alive := ownership.Owner{Kind: vpctest.Web.Kind, Namespace: "blog", Name: "web"}
+	kept := s.Create(manager.For(alive), targetGroupSpec(s, "blog"))
+	source := sweep.Source{List: func(context.Context) ([]ownership.Owner, error) { return []ownership.Owner{alive}, nil }}
+	opts := &sweep.Options{Delete: true, Grace: time.Nanosecond, MaxOrphanShare: 1, PerSecond: 1000}
+	sweeper := vpctest.Must(sweep.New(manager, map[string]sweep.Source{alive.Kind: source}, opts))
+
+	assert.Len(t, vpctest.Must(sweeper.Pass(t.Context())).Orphans, len(st))
+	s.Settle()
+	_, err := sweeper.Pass(t.Context())
+	require.NoError(t, err)
+	for label, ref := range st {
+		assert.False(t, s.Exists(ref), label)
+	}
+	assert.True(t, s.Exists(kept))
 }
 
 func TestWholeStackComesDownOnBareMoto(t *testing.T) {
