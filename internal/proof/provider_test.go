@@ -129,6 +129,10 @@ func (w *world) send(ctx context.Context, call write) (ownership.Resource, error
 		return ownership.Resource{}, err
 	}
 	a.wrote, call.actor, call.op = true, a, a.op()
+	if call.method == fake.Create {
+		// As in package finalizer: a record of the predecessor would make its delete miss this one.
+		a.record = ownership.Ref{}
+	}
 	a.seen = mix(mix(a.seen, call.method), w.plain(call.value))
 	fate := noFault
 	if w.bounds.faults > 0 {
