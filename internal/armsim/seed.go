@@ -97,6 +97,11 @@ func (s *Server) SetProperty(id, name, value string) {
 	s.change(id, func(r *resource) { r.properties[name] = value })
 }
 
+// SetLocation sets a resource's location.
+func (s *Server) SetLocation(id, location string) {
+	s.change(id, func(r *resource) { r.location = location })
+}
+
 // SetManagedBy sets a resource's managedBy.
 func (s *Server) SetManagedBy(id, manager string) {
 	s.change(id, func(r *resource) { r.managedBy = manager })

@@ -54,7 +54,11 @@ func (s *Server) put(r Request, resourceType string, found *resource) reply {
 		found.state = "Updating"
 		return s.withStatus(r, reply{status: status, body: found.document()}, func() { found.state = succeeded }, func() { found.state = "Failed" })
 	}
-	return reply{status: status, body: found.document()}
+	answer := reply{status: status, body: found.document()}
+	if status == http.StatusCreated && (found.is(identityType) || found.is(credentialType)) {
+		answer.header = map[string]string{"Location": found.id} // It names the resource, not an operation.
+	}
+	return answer
 }
 
 func (s *Server) checkPut(r Request, resourceType string, found *resource, in *input) (reply, bool) {

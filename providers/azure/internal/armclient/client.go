@@ -74,6 +74,7 @@ func tame(given *arm.ClientOptions) *arm.ClientOptions {
 	opts := *cmp.Or(given, &arm.ClientOptions{})
 	opts.DisableRPRegistration = true
 	opts.APIVersion = "" // No one version suits every service.
+	opts.PerRetryPolicies = append(slices.Clone(opts.PerRetryPolicies), keepStatus{})
 
 	retry, theirs := &opts.Retry, opts.Retry
 	if retry.MaxRetryDelay <= 0 || retry.MaxRetryDelay > longestSleep {
@@ -94,6 +95,19 @@ func tame(given *arm.ClientOptions) *arm.ClientOptions {
 		}
 	}
 	return &opts
+}
+
+// keepStatus captures an answer whose body was cut. The SDK's own capture does not,
+// and the status alone can show that a PUT hit a stranger's resource. It is also the
+// context key of where to put the answer.
+type keepStatus struct{}
+
+func (keepStatus) Do(req *policy.Request) (*http.Response, error) {
+	resp, err := req.Next()
+	if captured, ok := req.Raw().Context().Value(keepStatus{}).(**http.Response); ok {
+		*captured = resp
+	}
+	return resp, err
 }
 
 // Kinds returns the kinds that the provider serves.
@@ -211,7 +225,8 @@ func (c *Client) Write(ctx context.Context, subject string, call func(context.Co
 		return Reply{}, NotSent(err)
 	}
 	var resp *http.Response
-	err := call(policy.WithCaptureResponse(policy.WithRetryOptions(ctx, policy.RetryOptions{MaxRetries: -1}), &resp))
+	ctx = policy.WithRetryOptions(context.WithValue(ctx, keepStatus{}, &resp), policy.RetryOptions{MaxRetries: -1})
+	err := call(policy.WithCaptureResponse(ctx, &resp)) // The caller's own client has only this capture.
 	// The caller's own create may go on to poll. What a poll is answered says
 	// nothing about whether the write happened.
 	if resp != nil && resp.Request != nil && resp.Request.Method == http.MethodGet {

@@ -1,0 +1,178 @@
+package azureauth_test
+
+import (
+	"io"
+	"net/http"
+	"path"
+	"strings"
+	"testing"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/to"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/authorization/armauthorization/v2"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/clouddeed/deed/adopt"
+	"github.com/clouddeed/deed/internal/armsim"
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/azure"
+	"github.com/clouddeed/deed/providers/azure/azureauth"
+	"github.com/clouddeed/deed/providers/azure/internal/azuretest"
+)
+
+const (
+	subscription = "/subscriptions/" + armsim.Subscription
+	readerID     = subscription + "/providers/Microsoft.Authorization/roleDefinitions/" + azuretest.Reader
+)
+
+var (
+	scope = armsim.GroupID(azuretest.Group)
+	spec  = azuretest.Assignment(scope, azuretest.Principal)
+)
+
+func TestANewAssignmentHasTheDerivedNameAndAPrincipalType(t *testing.T) {
+	w := azuretest.New(t)
+	made := w.Create(w.Us, spec)
+	assert.Equal(t, spec.Ref.Name, path.Base(made.Ref.ID))
+	assert.Equal(t, readerID, w.Property(made.Ref.ID, "roleDefinitionId"))
+	assert.Contains(t, string(w.Writes()[0].Body), `"principalType":"ServicePrincipal"`)
+	input, _ := spec.Input.(armauthorization.RoleAssignmentCreateParameters)
+	assert.Nil(t, input.Properties.PrincipalType, "the input is not changed")
+}
+
+func TestANewPrincipalIsPending(t *testing.T) {
+	w := azuretest.New(t)
+	w.HidePrincipal(azuretest.Principal, true)
+	result, err := w.Ensure(spec)
+	assert.Contains(t, azuretest.Failure(t, err, ownership.ReasonInProgress).Message, "PrincipalNotFound")
+	assert.False(t, result.Changed)
+	w.HidePrincipal(azuretest.Principal, false)
+	result, err = w.Ensure(spec)
+	require.NoError(t, err)
+	assert.Equal(t, ownership.ReasonCreated, result.Reason)
+}
+
+func TestTheSameGrantUnderAnotherNameIsAdopted(t *testing.T) {
+	for _, when := range []string{"before the read", "before the create"} {
+		t.Run(when, func(t *testing.T) {
+			w := azuretest.New(t)
+			var id string
+			grant := func() {
+				id = w.AddAssignment(scope, readerID, azuretest.Principal, "For [the] audit. ")
+				w.SetProperty(id, "condition", "@Resource[name] StringEquals 'logs'")
+			}
+			if when == "before the read" {
+				grant()
+			} else {
+				w.Before(http.MethodPut, grant)
+			}
+			adopted, err := adopt.OrCreate(t.Context(), w.Us, spec, adopt.AnyUnmarked())
+			require.NoError(t, err)
+			assert.Equal(t, ownership.ReasonAdopted, adopted.Reason)
+			assert.Equal(t, id, adopted.Ref.ID)
+
+			byID, err := azure.ParseID(id)
+			require.NoError(t, err)
+			kept, err := w.Delete(byID)
+			require.NoError(t, err)
+			assert.Equal(t, ownership.ReasonKept, kept.Reason)
+			assert.Equal(t, "For [the] audit. ", w.Property(id, "description"))
+			assert.Equal(t, "@Resource[name] StringEquals 'logs'", w.Property(id, "condition"))
+		})
+	}
+}
+
+type transportFunc func(*http.Request) (*http.Response, error)
+
+func (f transportFunc) Do(req *http.Request) (*http.Response, error) { return f(req) }
+
+func TestAnInheritedAssignmentIsNeverTouched(t *testing.T) {
+	w := azuretest.New(t)
+	inherited := w.Create(w.Us, azuretest.Assignment(subscription, azuretest.Principal)).Ref
+	w.ResetRequests()
+	// The harder case: asked for a name under a scope, Azure answers with the inherited one.
+	opts := w.ClientOptions()
+	opts.Transport = transportFunc(func(req *http.Request) (*http.Response, error) {
+		if path.Base(req.URL.Path) == inherited.Name {
+			req.URL.Path = inherited.ID
+		}
+		return w.HTTPClient().Do(req)
+	})
+	w.Connect(opts)
+	underGroup, err := azure.ParseID(scope + strings.TrimPrefix(inherited.ID, subscription))
+	require.NoError(t, err)
+	for _, ref := range []ownership.Ref{spec.Ref, underGroup} {
+		result, err := w.Delete(ref)
+		require.NoError(t, err)
+		assert.Equal(t, ownership.ReasonGone, result.Reason)
+	}
+	assert.Empty(t, w.Writes())
+	assert.Equal(t, ownership.ReasonCreated, w.Create(w.Us, spec).Reason)
+}
+
+func TestListingPassesOverManagementGroups(t *testing.T) {
+	w := azuretest.New(t)
+	opts := w.ClientOptions()
+	opts.Transport = transportFunc(func(req *http.Request) (*http.Response, error) {
+		const page = `{"value":[{"id":"/providers/Microsoft.Management/managementGroups/all/providers/Microsoft.Authorization/roleAssignments/` +
+			azuretest.Reader + `","properties":{"description":"[deed-by-prod=x]"}}]}`
+		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(page)), Request: req}, nil
+	})
+	w.Connect(opts)
+	for holding, err := range w.Us.Manager().List(t.Context(), azure.KindRoleAssignment) {
+		t.Errorf("listed %v, %v", holding, err)
+	}
+}
+
+func TestARewriteStartsFromAFreshRead(t *testing.T) {
+	release := func(t *testing.T, meanwhile func(w *azuretest.World, id string)) (*azuretest.World, string, error) {
+		w := azuretest.New(t)
+		made := w.Create(w.Us, spec)
+		w.ResetRequests()
+		w.Before(http.MethodGet, func() { w.Before(http.MethodGet, func() { meanwhile(w, made.Ref.ID) }) })
+		_, err := w.Us.Release(t.Context(), made.Ref)
+		return w, made.Ref.ID, err
+	}
+	t.Run("an edit survives", func(t *testing.T) {
+		w, id, err := release(t, func(w *azuretest.World, id string) {
+			w.SetProperty(id, "description", w.Property(id, "description")+" Ask the audit team.")
+		})
+		require.NoError(t, err)
+		assert.Equal(t, "Reads the logs. [team=shop] Ask the audit team.", w.Property(id, "description"))
+	})
+	t.Run("a revoked grant is not restored", func(t *testing.T) {
+		w, _, err := release(t, (*azuretest.World).Remove)
+		require.ErrorIs(t, err, ownership.ErrPending)
+		assert.Empty(t, w.Writes())
+	})
+	t.Run("a read that has lost a claim is not trusted", func(t *testing.T) {
+		_, _, err := release(t, func(w *azuretest.World, id string) { w.SetProperty(id, "description", "Older.") })
+		assert.ErrorIs(t, err, ownership.ErrPending)
+	})
+}
+
+func TestADescriptionCanProtect(t *testing.T) {
+	w := azuretest.New(t)
+	made := w.Create(w.Us, spec)
+	w.SetProperty(made.Ref.ID, "description", "[deed-protect] "+w.Property(made.Ref.ID, "description"))
+	_, err := w.Delete(made.Ref)
+	azuretest.Failure(t, err, ownership.ReasonProtected)
+}
+
+func TestBadSpecsAreRefusedBeforeAnyWrite(t *testing.T) {
+	mismatched := spec
+	mismatched.Input = azuretest.Assignment(scope, armsim.ClientID).Input
+	w := azuretest.New(t)
+	for cause, bad := range map[string]ownership.Spec{
+		"role definition's ID":    azureauth.RoleAssignment(scope, armauthorization.RoleAssignmentCreateParameters{}),
+		"ends in a dot":           azuretest.Assignment(scope+"/..", azuretest.Principal),
+		"not that of its input's": mismatched,
+		"reserved": azureauth.RoleAssignment(scope, armauthorization.RoleAssignmentCreateParameters{Properties: &armauthorization.RoleAssignmentProperties{
+			RoleDefinitionID: to.Ptr(readerID), PrincipalID: to.Ptr(azuretest.Principal), Description: to.Ptr("[deed-by-other=forged]"),
+		}}),
+	} {
+		_, err := w.Ensure(bad)
+		assert.Contains(t, azuretest.Failure(t, err, ownership.ReasonInvalid).Message, cause)
+	}
+	assert.Empty(t, w.Writes())
+}

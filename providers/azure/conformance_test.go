@@ -1,0 +1,172 @@
+package azure_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/clouddeed/deed/internal/armsim"
+	"github.com/clouddeed/deed/internal/faulttest"
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/azure"
+	"github.com/clouddeed/deed/providers/azure/internal/azuretest"
+	"github.com/clouddeed/deed/providers/providertest"
+)
+
+const otherSubscription = "99999999-9999-4999-8999-999999999999"
+
+func harness(kind kindCase, s site, provider ownership.Provider) providertest.Harness {
+	h := providertest.Harness{
+		Provider:   provider,
+		NewSpec:    func(ctx context.Context, name string) (ownership.Spec, error) { return kind.spec(ctx, s, name) },
+		OtherScope: otherSubscription,
+		Malformed:  kind.malformed,
+		MaxTags:    kind.maxTags,
+		Wait:       func() {},
+	}
+	if kind.kind == azure.KindResourceGroup {
+		h.Block = func(ctx context.Context, group ownership.Resource) (func(context.Context) error, error) {
+			_, remove, err := s.identity(ctx, group.Ref.Name, group.Ref.Name)
+			return remove, err
+		}
+	}
+	return h
+}
+
+func TestConformance(t *testing.T) {
+	const underTest = "under-test"
+	forEachKind(t, func(t *testing.T, w *azuretest.World, kind kindCase, s site) {
+		w.Behave(armsim.Behaviour{PageSize: 1})
+		opts := w.ClientOptions()
+		opts.Telemetry.ApplicationID = underTest
+		h := harness(kind, s, azuretest.Providers(t, armsim.Subscription, w.Credential(), opts)[kind.kind])
+		if kind.kind == azure.KindIdentity {
+			h.Block = func(_ context.Context, r ownership.Resource) (func(context.Context) error, error) {
+				w.Attach(s.hostID, r.Address)
+				return func(context.Context) error { w.Detach(s.hostID, r.Address); return nil }, nil
+			}
+		}
+		providertest.Run(t, h)
+
+		t.Run("TheCustomRoleCoversEveryCall", func(t *testing.T) {
+			role := &azure.RoleOptions{Kinds: []string{kind.kind}}
+			if kind.kind == azure.KindResource {
+				role.ResourceTypes = []string{genericType}
+			}
+			granted, needed := actionsOf(t, role), map[string]bool{}
+			for _, r := range w.Requests() {
+				if strings.HasPrefix(r.Header.Get("User-Agent"), underTest) {
+					for _, action := range actionsFor(r) {
+						needed[action] = true
+					}
+				}
+			}
+			if len(needed) == 0 {
+				t.Skip("the suite was not run")
+			}
+			for action := range needed {
+				assert.True(t, slices.Contains(granted, action) || strings.HasSuffix(action, "/read") && slices.Contains(granted, "*/read"), action)
+			}
+			for _, action := range granted {
+				// One role serves both sorts of host.
+				if !strings.HasSuffix(action, "/read") && !strings.HasPrefix(action, "microsoft.compute/") {
+					assert.True(t, needed[action], "%s is granted, but was never needed", action)
+				}
+			}
+		})
+	})
+}
+
+// actionsOf returns a role's actions in lower case.
+func actionsOf(t *testing.T, opts *azure.RoleOptions) []string {
+	document, err := azure.CustomRole("prod", armsim.Subscription, opts)
+	require.NoError(t, err)
+	var role struct{ Actions []string }
+	require.NoError(t, json.Unmarshal([]byte(strings.ToLower(string(document))), &role))
+	return role.Actions
+}
+
+// actionsFor derives the actions that ARM checks from a request's path and method.
+func actionsFor(r armsim.Request) []string {
+	id := strings.ToLower(r.Path)
+	segments := strings.Split("microsoft.resources"+id, "/")
+	if at := strings.LastIndex(id, "/providers/"); at >= 0 {
+		segments = strings.Split(id[at+len("/providers/"):], "/")
+	}
+	action := segments[0]
+	for i := 1; i < len(segments); i += 2 {
+		action += "/" + segments[i]
+	}
+	if len(segments) == 1 {
+		action = "microsoft.resources/subscriptions/providers"
+	}
+	verbs := map[string]string{"GET": "read", "PUT": "write", "PATCH": "write", "DELETE": "delete", "POST": "action"}
+	actions := []string{action + "/" + verbs[r.Method]}
+	if r.Method == http.MethodPatch && strings.Contains(string(r.Body), "userAssignedIdentities") {
+		actions = append(actions, "microsoft.managedidentity/userassignedidentities/assign/action")
+	}
+	return actions
+}
+
+func TestConformanceOfLongRunningResources(t *testing.T) {
+	w, kind := azuretest.New(t), kindCases[len(kindCases)-1]
+	w.Behave(armsim.Behaviour{AsyncResources: true, ListsOmitTags: true})
+	providertest.Run(t, harness(kind, simulatedSite(t, w, kind), w.Providers[azure.KindResource]))
+}
+
+func TestLiveConformance(t *testing.T) {
+	groupID := os.Getenv("DEED_LIVE_AZURE")
+	if groupID == "" {
+		t.Skip("set DEED_LIVE_AZURE to the ARM ID of a resource group, to run against its subscription")
+	}
+	group, err := azure.ParseID(groupID)
+	require.NoError(t, err)
+	require.Equal(t, azure.KindResourceGroup, group.Kind)
+	credential, err := azidentity.NewDefaultAzureCredential(nil)
+	require.NoError(t, err)
+	providers := azuretest.Providers(t, group.Scope, credential, nil)
+
+	for _, kind := range kindCases {
+		t.Run(kind.name, func(t *testing.T) {
+			s := site{t: t, outside: providers, groupID: groupID, hostID: os.Getenv("DEED_LIVE_AZURE_HOST")}
+			isScaleSet := strings.EqualFold(path.Base(path.Dir(s.hostID)), "virtualMachineScaleSets")
+			if kind.kind == azure.KindIdentityAttachment && (s.hostID == "" || isScaleSet != strings.HasSuffix(kind.name, "ScaleSet")) {
+				t.Skip("set DEED_LIVE_AZURE_HOST to the ARM ID of such a host")
+			}
+			h := harness(kind, s, providers[kind.kind])
+			h.Attempts, h.Wait = 60, func() { time.Sleep(10 * time.Second) }
+			providertest.Run(t, h)
+		})
+	}
+}
+
+func TestEveryRequestMayFail(t *testing.T) {
+	forEachKind(t, func(t *testing.T, w *azuretest.World, kind kindCase, s site) {
+		codes := map[int]string{403: "AuthorizationFailed", 429: "TooManyRequests", 500: "InternalServerError"}
+		transport := &faulttest.Transport{
+			Base: w.HTTPClient().Transport,
+			ErrorBody: func(_ *http.Request, status int) (int, string, string) {
+				return status, "application/json", fmt.Sprintf(`{"error":{"code":%q,"message":"Injected."}}`, codes[status])
+			},
+		}
+		opts := w.ClientOptions()
+		opts.Transport = &http.Client{Transport: transport}
+		faulttest.Run(t, faulttest.Harness{
+			Provider:  azuretest.Providers(t, armsim.Subscription, w.Credential(), opts)[kind.kind],
+			Transport: transport,
+			Outside:   w.Providers[kind.kind],
+			NewSpec:   func(ctx context.Context, name string) (ownership.Spec, error) { return kind.spec(ctx, s, name) },
+		})
+	})
+}

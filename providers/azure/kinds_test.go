@@ -1,0 +1,172 @@
+package azure_test
+
+import (
+	"context"
+	"errors"
+	"path"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/clouddeed/deed/internal/armsim"
+	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/providers/azure"
+	"github.com/clouddeed/deed/providers/azure/azurecompute"
+	"github.com/clouddeed/deed/providers/azure/internal/azuretest"
+)
+
+const genericType = "Microsoft.Network/networkSecurityGroups"
+
+// site is where tests make resources: on the simulator, or in a real subscription.
+type site struct {
+	t       *testing.T
+	outside map[string]ownership.Provider
+	groupID string
+	hostID  string
+}
+
+func simulatedSite(t *testing.T, w *azuretest.World, kind kindCase) site {
+	host := w.AddVM(azuretest.Group, "vm-blue")
+	if strings.HasSuffix(kind.name, "ScaleSet") {
+		host = w.AddScaleSet(azuretest.Group, "vmss-blue")
+	}
+	return site{t: t, outside: w.Providers, groupID: armsim.GroupID(azuretest.Group), hostID: host}
+}
+
+func (s site) group() string { return path.Base(s.groupID) }
+
+// identity makes an identity without a claim, which ends with the test.
+func (s site) identity(ctx context.Context, group, name string) (ownership.Resource, func(context.Context) error, error) {
+	provider, spec := s.outside[azure.KindIdentity], azuretest.Identity(group, name)
+	var err error
+	if spec.Ref, err = provider.Resolve(ctx, spec.Ref); err != nil {
+		return ownership.Resource{}, nil, err
+	}
+	made, err := provider.Create(ctx, spec, nil)
+	remove := func(ctx context.Context) error { return provider.Delete(ctx, made) }
+	if err == nil {
+		s.t.Cleanup(func() {
+			if err := remove(context.Background()); !errors.Is(err, ownership.ErrNotFound) {
+				assert.NoError(s.t, err)
+			}
+		})
+	}
+	return made, remove, err
+}
+
+// withIdentity is for the kinds that need an identity first.
+func withIdentity(build func(site, ownership.Resource) ownership.Spec) specMaker {
+	return func(ctx context.Context, s site, name string) (ownership.Spec, error) {
+		identity, _, err := s.identity(ctx, s.group(), name)
+		return build(s, identity), err
+	}
+}
+
+type specMaker func(ctx context.Context, s site, name string) (ownership.Spec, error)
+
+// costs are numbers of requests, up to the end of each operation.
+type costs struct{ create, steady, release, refusedDelete, adopt, delete int }
+
+type kindCase struct {
+	name, kind string
+	spec       specMaker
+	maxTags    int
+	malformed  []ownership.Ref
+	costs      costs
+}
+
+func (k kindCase) mustSpec(s site, name string) ownership.Spec {
+	spec, err := k.spec(s.t.Context(), s, name)
+	require.NoError(s.t, err)
+	return spec
+}
+
+var attachmentSpec = withIdentity(func(s site, identity ownership.Resource) ownership.Spec {
+	return azurecompute.Attachment(s.hostID, identity.Address)
+})
+
+var kindCases = []kindCase{
+	{
+		name: "Identity", kind: azure.KindIdentity, maxTags: 50,
+		spec: func(_ context.Context, s site, name string) (ownership.Spec, error) {
+			return azuretest.Identity(s.group(), name), nil
+		},
+		malformed: []ownership.Ref{
+			azure.IdentityRef("rg", ".."), azure.IdentityRef("..", "api"), azure.IdentityRef("", "api"), azure.IdentityRef("rg", "api?x=1"),
+			azure.IdentityRef("rg", "api/federatedIdentityCredentials/fic"), {Kind: azure.KindIdentity, Parent: "rg", Key: "api"},
+			azure.ResourceGroupRef("rg"),
+		},
+		costs: costs{create: 2, steady: 1, release: 2, refusedDelete: 1, adopt: 4, delete: 3},
+	},
+	{
+		name: "FederatedCredential", kind: azure.KindFederatedCredential,
+		spec: withIdentity(func(s site, identity ownership.Resource) ownership.Spec {
+			return azuretest.Credential(s.group(), identity.Ref.Name, identity.Ref.Name)
+		}),
+		malformed: []ownership.Ref{
+			azure.FederatedCredentialRef("rg", "api", ".."), azure.FederatedCredentialRef("rg", "", "fic"),
+			azure.FederatedCredentialRef("rg", "api/x/y", "fic"), azure.FederatedCredentialRef("rg", "api", "ab"),
+		},
+		costs: costs{create: 7, steady: 2, release: 3, refusedDelete: 2, adopt: 6, delete: 4},
+	},
+	{
+		name: "AttachmentToVM", kind: azure.KindIdentityAttachment, spec: attachmentSpec,
+		malformed: []ownership.Ref{
+			{Kind: azure.KindIdentityAttachment, Parent: "rg/Microsoft.Web/sites/app", Name: armsim.IdentityID("rg", "api")[1:]},
+			{Kind: azure.KindIdentityAttachment, Parent: "rg/Microsoft.Compute/virtualMachines/vm", Name: "api"},
+		},
+		costs: costs{create: 7, steady: 1, release: 2, refusedDelete: 1, adopt: 4, delete: 5},
+	},
+	{
+		name: "AttachmentToScaleSet", kind: azure.KindIdentityAttachment, spec: attachmentSpec,
+		costs: costs{create: 7, steady: 1, release: 2, refusedDelete: 1, adopt: 4, delete: 5},
+	},
+	{
+		name: "RoleAssignment", kind: azure.KindRoleAssignment,
+		spec: withIdentity(func(s site, identity ownership.Resource) ownership.Spec {
+			return azuretest.Assignment(s.groupID, identity.Ref.UID)
+		}),
+		malformed: []ownership.Ref{
+			{Kind: azure.KindRoleAssignment, Name: "reader"},
+			{Kind: azure.KindRoleAssignment, Parent: "resourceGroups/rg/..", Name: azuretest.Reader},
+			{Kind: azure.KindRoleAssignment, ID: armsim.GroupID("rg")},
+			{Kind: azure.KindRoleAssignment, Parent: "resourceGroups/a", ID: armsim.ResourceID("b", "Microsoft.Authorization/roleAssignments/"+azuretest.Reader)},
+		},
+		costs: costs{create: 3, steady: 1, release: 3, refusedDelete: 1, adopt: 6, delete: 2},
+	},
+	{
+		name: "ResourceGroup", kind: azure.KindResourceGroup, maxTags: 50,
+		spec: func(_ context.Context, _ site, name string) (ownership.Spec, error) {
+			return azuretest.ResourceGroup(name), nil
+		},
+		malformed: []ownership.Ref{
+			azure.ResourceGroupRef(".."), azure.ResourceGroupRef("rg/providers/Microsoft.Web/sites/app"), azure.ResourceGroupRef("rg."),
+			{Kind: azure.KindResourceGroup, Parent: "x", Name: "rg"}, {Kind: azure.KindResourceGroup, Scope: "prod", Name: "rg"},
+		},
+		costs: costs{create: 2, steady: 1, release: 2, refusedDelete: 1, adopt: 4, delete: 5},
+	},
+	{
+		name: "Resource", kind: azure.KindResource, maxTags: 50,
+		spec: func(_ context.Context, s site, name string) (ownership.Spec, error) {
+			return azuretest.Resource(s.groupID + "/providers/" + genericType + "/" + name), nil
+		},
+		malformed: []ownership.Ref{
+			{Kind: azure.KindResource, Parent: "rg", Name: genericType + "/x/../../../.."},
+			{Kind: azure.KindResource, Parent: "rg", Name: genericType},
+			{Kind: azure.KindResource, Parent: "rg/providers/A.B/c/d", Name: genericType + "/x"},
+		},
+		costs: costs{create: 2, steady: 1, release: 2, refusedDelete: 1, adopt: 4, delete: 2},
+	},
+}
+
+// forEachKind runs a test of each kind in a World of its own.
+func forEachKind(t *testing.T, test func(*testing.T, *azuretest.World, kindCase, site)) {
+	for _, kind := range kindCases {
+		t.Run(kind.name, func(t *testing.T) {
+			w := azuretest.New(t)
+			test(t, w, kind, simulatedSite(t, w, kind))
+		})
+	}
+}
