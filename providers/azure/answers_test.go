@@ -25,11 +25,6 @@ import (
 	"github.com/clouddeed/deed/providers/azure/internal/azuretest"
 )
 
-// transportFunc answers in this process, or passes a request to the simulator.
-type transportFunc func(*http.Request) (*http.Response, error)
-
-func (f transportFunc) Do(req *http.Request) (*http.Response, error) { return f(req) }
-
 func answer(req *http.Request, status int, body string) *http.Response {
 	return &http.Response{StatusCode: status, Header: http.Header{}, Body: io.NopCloser(strings.NewReader(body)), Request: req}
 }
@@ -37,7 +32,7 @@ func answer(req *http.Request, status int, body string) *http.Response {
 // intercept reconnects, with a transport that may answer in the simulator's place.
 func intercept(w *azuretest.World, instead func(*http.Request) *http.Response) {
 	opts := w.ClientOptions()
-	opts.Transport = transportFunc(func(req *http.Request) (*http.Response, error) {
+	opts.Transport = azuretest.Transport(func(req *http.Request) (*http.Response, error) {
 		if resp := instead(req); resp != nil {
 			return resp, nil
 		}
@@ -197,7 +192,7 @@ func TestSovereignCloudsGetTheirOwnHostAndAudience(t *testing.T) {
 			forEachKind(t, func(t *testing.T, w *azuretest.World, kind kindCase, s site) {
 				spec := kind.mustSpec(s, "api")
 				// Every request goes to the simulator, with the Host that it was meant for.
-				opts := azcore.ClientOptions{Cloud: configuration, Transport: transportFunc(func(req *http.Request) (*http.Response, error) {
+				opts := azcore.ClientOptions{Cloud: configuration, Transport: azuretest.Transport(func(req *http.Request) (*http.Response, error) {
 					req = req.Clone(req.Context())
 					req.Host, req.URL.Host = req.URL.Host, strings.TrimPrefix(w.URL, "https://")
 					return w.HTTPClient().Do(req)

@@ -60,7 +60,8 @@ func recordings(t *testing.T) map[string]exchange {
 
 // target is the request's path and query, without upstream's host and quirks.
 func (e exchange) target() *url.URL {
-	parsed, _ := url.Parse(e.URL[strings.Index(e.URL, "/subscriptions/"):])
+	_, rest, _ := strings.Cut(e.URL, "/subscriptions/")
+	parsed, _ := url.Parse("/subscriptions/" + rest)
 	return parsed
 }
 

@@ -82,17 +82,13 @@ func TestTheSameGrantUnderAnotherNameIsAdopted(t *testing.T) {
 	}
 }
 
-type transportFunc func(*http.Request) (*http.Response, error)
-
-func (f transportFunc) Do(req *http.Request) (*http.Response, error) { return f(req) }
-
 func TestAnInheritedAssignmentIsNeverTouched(t *testing.T) {
 	w := azuretest.New(t)
 	inherited := w.Create(w.Us, azuretest.Assignment(subscription, azuretest.Principal)).Ref
 	w.ResetRequests()
 	// The harder case: asked for a name under a scope, Azure answers with the inherited one.
 	opts := w.ClientOptions()
-	opts.Transport = transportFunc(func(req *http.Request) (*http.Response, error) {
+	opts.Transport = azuretest.Transport(func(req *http.Request) (*http.Response, error) {
 		if path.Base(req.URL.Path) == inherited.Name {
 			req.URL.Path = inherited.ID
 		}
@@ -113,7 +109,7 @@ func TestAnInheritedAssignmentIsNeverTouched(t *testing.T) {
 func TestListingPassesOverManagementGroups(t *testing.T) {
 	w := azuretest.New(t)
 	opts := w.ClientOptions()
-	opts.Transport = transportFunc(func(req *http.Request) (*http.Response, error) {
+	opts.Transport = azuretest.Transport(func(req *http.Request) (*http.Response, error) {
 		const page = `{"value":[{"id":"/providers/Microsoft.Management/managementGroups/all/providers/Microsoft.Authorization/roleAssignments/` +
 			azuretest.Reader + `","properties":{"description":"[deed-by-prod=x]"}}]}`
 		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(page)), Request: req}, nil

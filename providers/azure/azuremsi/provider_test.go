@@ -70,10 +70,6 @@ func TestACallbackCreatesWithTheClaim(t *testing.T) {
 	assert.Equal(t, w.Property(apiID, "principalId"), made.Ref.UID)
 }
 
-type transportFunc func(*http.Request) (*http.Response, error)
-
-func (f transportFunc) Do(req *http.Request) (*http.Response, error) { return f(req) }
-
 func TestAnIdentityThatAppearsBeforeTheCreateIsNotOurs(t *testing.T) {
 	for _, how := range []string{"input", "callback", "cut answer"} {
 		t.Run(how, func(t *testing.T) {
@@ -83,7 +79,7 @@ func TestAnIdentityThatAppearsBeforeTheCreateIsNotOurs(t *testing.T) {
 			case "callback":
 				spec = callbackSpec(t, w)
 			case "cut answer":
-				opts.Transport = transportFunc(func(req *http.Request) (*http.Response, error) {
+				opts.Transport = azuretest.Transport(func(req *http.Request) (*http.Response, error) {
 					resp, err := w.HTTPClient().Do(req)
 					if err == nil && req.Method == http.MethodPut {
 						resp.Body.Close()

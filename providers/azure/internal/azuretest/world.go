@@ -3,6 +3,7 @@ package azuretest
 
 import (
 	"errors"
+	"net/http"
 	"testing"
 	"time"
 
@@ -120,10 +121,16 @@ func (w *World) Before(method string, act func()) {
 }
 
 // Failure returns the typed error that err must be, with the reason.
-func Failure(t *testing.T, err error, reason ownership.Reason) *ownership.Error {
+func Failure(t *testing.T, err error, reason ownership.Reason) ownership.Error {
 	t.Helper()
 	var failure *ownership.Error
 	require.ErrorAs(t, err, &failure)
 	require.Equal(t, reason, failure.Reason, failure.Message)
-	return failure
+	return *failure
 }
+
+// Transport answers in this process, or passes a request to the simulator.
+type Transport func(*http.Request) (*http.Response, error)
+
+// Do implements the SDK's Transporter.
+func (t Transport) Do(req *http.Request) (*http.Response, error) { return t(req) }
