@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/stretchr/testify/assert"
@@ -240,7 +241,7 @@ func TestAFailureWhoseTextChangesIsNotRetriedInAHotLoop(t *testing.T) {
 	role := newRole(s.red, "api", "api", "")
 	s.create(role)
 	s.await(role, ownership.ReasonDenied)
+	start := time.Now()
 	m.awaitMore(2, "deed_operations_total", `reason="Denied"`)
-	// All but the first come from the work queue's own retries, and none from a status write.
-	assert.LessOrEqual(t, m.metric("workqueue_adds_total"), m.metric("workqueue_retries_total")+1)
+	assert.GreaterOrEqual(t, time.Since(start), time.Second, "two retries came within the shortest back-off")
 }
