@@ -81,8 +81,12 @@ func (o *operation) maintain(ctx context.Context, policy Policy) error {
 	if err := o.confirmKey(ctx); err != nil {
 		return err
 	}
+	wasKept := o.view.own.Keep
 	if err := o.setClaim(ctx, o.withOnDelete(o.view.own.Value, policy)); err != nil {
 		return err
+	}
+	if o.view.own.Keep != wasKept {
+		return o.did(ReasonOwned, "changed to on-delete "+o.view.own.OnDelete()+", and "+verdict.String())
 	}
 	return o.finish(ReasonOwned, verdict.String())
 }

@@ -95,6 +95,17 @@ func TestSlowChildDeleteKeepsItsClaimUntilItIsGone(t *testing.T) {
 	assert.Empty(t, w.tags(identity))
 }
 
+func TestDeletedChildStaysGoneWhenItsParentFollows(t *testing.T) {
+	w := newWorld(t)
+	owner := w.as("prod")
+	w.create(owner, identity)
+	w.create(owner, child)
+
+	w.ends("Deleted", nil)(owner.SafeDelete(w.ctx, child))
+	w.ends("Deleted", nil)(owner.SafeDelete(w.ctx, identity))
+	w.ends("Gone", nil)(owner.SafeDelete(w.ctx, child))
+}
+
 func TestChildOfAnAbsentParent(t *testing.T) {
 	w := newWorld(t)
 	w.ends("NotFound", ownership.ErrNotFound)(w.orCreate(w.as("prod"), child))

@@ -13,13 +13,17 @@ import (
 // AdoptOrCreate makes the spec's resource the owner's: it creates it, with its
 // claim, if it is certainly absent, and otherwise acts as [Handle.Adopt]. It
 // never changes a resource that exists to match the spec. adopt.OrCreate calls it.
+//
+// If you store the Result's Ref yourself, store the spec's in its place before the
+// next create, with [BeforeWrite]. Otherwise a create whose reply is lost leaves you
+// with an old UID, under which the new resource counts as gone. Package finalizer does this.
 func (h *Handle) AdoptOrCreate(ctx context.Context, spec Spec, policy Policy, opts ...Option) (Result, error) {
 	if spec.Err != nil {
 		e := invalid("the spec is invalid: %s", printable(spec.Err.Error()))
 		e.Err = opaqueError{spec.Err}
 		return (&operation{asked: spec.Ref}).result(e)
 	}
-	return h.run(ctx, OpOrCreate, spec.Ref, opts, func(o *operation) error {
+	return h.run(ctx, OpAdoptOrCreate, spec.Ref, opts, func(o *operation) error {
 		if err := cmp.Or(policy.validate(h.manager.installation), o.validateSpec(spec)); err != nil {
 			return err
 		}

@@ -15,30 +15,49 @@ import (
 // A kept resource loses its claim if it was adopted. If it was created the claim
 // stays, so that the object is still the owner should it come back.
 func (h *Handle) SafeDelete(ctx context.Context, ref Ref, opts ...Option) (Result, error) {
-	return h.run(ctx, OpDelete, ref, opts, func(o *operation) error {
+	return h.run(ctx, OpSafeDelete, ref, opts, func(o *operation) error {
 		for {
 			if proceed, err := o.decideDelete(ctx); !proceed {
 				return err
 			}
-			if blockers, err := o.provider.Blockers(ctx, o.resource); err != nil {
-				return o.deleteFailed(causedError(o.currentRef(), "looking for what uses", err))
-			} else if len(blockers) > 0 {
-				return o.blocked(ReasonBlocked, blockers)
-			}
-			hook := o.opts.BeforeDelete
-			if hook == nil || o.opts.DryRun {
-				return o.delete(ctx)
-			}
-			if err := o.beforeWrite(ctx); err != nil {
+			if proceed, err := o.checkBlockers(ctx, nil); !proceed {
 				return err
 			}
-			o.opts.BeforeDelete = nil
-			if err := hook(ctx, o.resource); err != nil {
-				return causedError(o.currentRef(), "before deleting", opaqueError{err})
+			if o.opts.BeforeDelete == nil || o.opts.DryRun {
+				return o.delete(ctx)
+			}
+			if err := o.beforeDelete(ctx); err != nil {
+				return err
 			}
 			// The hook may have taken long, so the read is no longer fresh.
 		}
 	})
+}
+
+// checkBlockers adds the provider's blockers to those known. Unless it says to
+// proceed, it has ended the operation.
+func (o *operation) checkBlockers(ctx context.Context, known []Blocker) (proceed bool, err error) {
+	inUse, err := o.provider.Blockers(ctx, o.resource)
+	if err != nil {
+		return false, o.deleteFailed(causedError(o.currentRef(), "looking for what uses", err))
+	}
+	if known = append(known, inUse...); len(known) > 0 {
+		return false, o.blocked(ReasonBlocked, known)
+	}
+	return true, nil
+}
+
+// beforeDelete runs the caller's hook, once.
+func (o *operation) beforeDelete(ctx context.Context) error {
+	if err := o.beforeWrite(ctx); err != nil {
+		return err
+	}
+	hook := o.opts.BeforeDelete
+	o.opts.BeforeDelete = nil
+	if err := hook(ctx, o.resource); err != nil {
+		return causedError(o.currentRef(), "before deleting", opaqueError{err})
+	}
+	return nil
 }
 
 // decideDelete reads the resource. Unless it says to proceed, it has ended the operation.
@@ -75,6 +94,9 @@ func (o *operation) decideDelete(ctx context.Context) (proceed bool, err error) 
 		return false, o.beingDeleted()
 	case o.view.protected:
 		return false, o.blocked(ReasonProtected, o.view.blockers(o.childBlocks))
+	case !verdict.Deletable && o.opts.DryRun:
+		// A plan may delete these children first, so it needs to know what blocks after them.
+		return o.checkBlockers(ctx, o.view.blockers(o.childBlocks))
 	case !verdict.Deletable:
 		return false, o.blocked(ReasonBlocked, o.view.blockers(o.childBlocks))
 	}

@@ -213,6 +213,40 @@ func TestDeleteAllPlansForChildrenOfOtherOwners(t *testing.T) {
 	}
 }
 
+func TestPlanSeesWhatBlocksAParentAfterItsChildren(t *testing.T) {
+	w := newWorld(t)
+	manager := w.start("prod", ownership.Options{})
+	w.create(manager.For(api), identity)
+	w.create(manager.For(web), child)
+	w.Block(identity, ownership.Blocker{Text: "a stranger's VM"})
+
+	for _, opts := range [][]ownership.Option{{ownership.DryRun()}, nil} {
+		_, err := ownership.DeleteAll(w.ctx, []ownership.Deletion{
+			{Handle: manager.For(api), Ref: identity, Options: opts},
+			{Handle: manager.For(web), Ref: child, Options: opts},
+		}, nil)
+		assert.ErrorContains(t, err, "a stranger's VM")
+	}
+}
+
+func TestBeforeDeleteCanStopARingFromBeingUnlinked(t *testing.T) {
+	w := newWorld(t)
+	owner := w.as("prod")
+	a, b := w.create(owner, named(group.Kind, "a")), w.create(owner, named(group.Kind, "b"))
+	w.usedBy(a, b)
+	w.usedBy(b, a)
+	verdict := errLost
+	hook := ownership.BeforeDelete(func(context.Context, ownership.Resource) error { return verdict })
+
+	_, err := owner.DeleteAll(w.ctx, []ownership.Ref{a, b}, hook)
+	assert.ErrorIs(t, err, errLost)
+	assert.Empty(t, w.Writes())
+
+	verdict = nil
+	_, err = owner.DeleteAll(w.ctx, []ownership.Ref{a, b}, hook)
+	assert.NoError(t, err)
+}
+
 func TestDeleteAllKeepsToItsConcurrencyAndRate(t *testing.T) {
 	for _, test := range []struct {
 		opts ownership.BatchOptions
@@ -231,7 +265,10 @@ func TestDeleteAllKeepsToItsConcurrencyAndRate(t *testing.T) {
 			}
 			w.Inject(fake.Fault{Method: fake.Delete, Before: func() { time.Sleep(time.Second) }})
 			progress, start := 0, time.Now()
-			test.opts.Progress = func() { progress++ }
+			test.opts.Progress = func(i int, outcome ownership.Outcome) {
+				assert.Equal(t, deletions[i].Ref, outcome.Ref)
+				progress++
+			}
 
 			_, err := ownership.DeleteAll(w.ctx, deletions, &test.opts)
 			require.NoError(t, err)

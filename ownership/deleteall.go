@@ -31,8 +31,9 @@ type BatchOptions struct {
 	Concurrency int
 	// PerSecond limits how many deletes start each second.
 	PerSecond float64
-	// Progress is called after the first try of each deletion, never concurrently.
-	Progress func()
+	// Progress gets the outcome of each deletion's first try, never concurrently.
+	// One that is blocked may yet end otherwise.
+	Progress func(index int, outcome Outcome)
 }
 
 // DeleteAll is [DeleteAll] for one owner, one resource at a time.
@@ -57,8 +58,8 @@ func DeleteAll(ctx context.Context, deletions []Deletion, opts *BatchOptions) ([
 		return nil, invalid("DeleteAll needs a context, and a concurrency and rate that are not negative")
 	}
 	b := &batch{pacer: pace.New(opts.Concurrency, opts.PerSecond), progress: opts.Progress}
-	for _, deletion := range deletions {
-		item := &batchItem{deletion: deletion}
+	for i, deletion := range deletions {
+		item := &batchItem{deletion: deletion, index: i}
 		if deletion.Handle.validate() == nil {
 			item.order = deletion.Handle.providers[deletion.Ref.Kind].Order
 		}
@@ -86,13 +87,13 @@ type batch struct {
 	deleted atomic.Int64
 
 	progressMu sync.Mutex
-	progress   func()
+	progress   func(int, Outcome)
 }
 
 type batchItem struct {
 	deletion Deletion
 	Outcome
-	order         int
+	index, order  int
 	dryRun        bool
 	deletedBefore int64 // How many the batch had deleted when this was last tried.
 	unlinked      bool
@@ -125,7 +126,7 @@ func (b *batch) try(ctx context.Context, item *batchItem) {
 	if isFirst && b.progress != nil {
 		b.progressMu.Lock()
 		defer b.progressMu.Unlock()
-		b.progress()
+		b.progress(item.index, item.Outcome)
 	}
 }
 
@@ -165,9 +166,18 @@ func (i *batchItem) unlink(ctx context.Context, peers []Ref) bool {
 		return false
 	}
 	done := false
-	result, err := i.deletion.Handle.run(ctx, OpDelete, i.deletion.Ref, i.deletion.Options, func(o *operation) error {
+	result, err := i.deletion.Handle.run(ctx, OpSafeDelete, i.deletion.Ref, i.deletion.Options, func(o *operation) error {
 		if proceed, err := o.decideDelete(ctx); !proceed {
 			return err
+		}
+		// Unlinking is the start of the delete, so the caller's hook may stop it.
+		if o.opts.BeforeDelete != nil {
+			if err := o.beforeDelete(ctx); err != nil {
+				return err
+			}
+			if proceed, err := o.decideDelete(ctx); !proceed {
+				return err
+			}
 		}
 		err := o.write(ctx, "unlinking", o.expectTag(o.resource.Tags[o.ownKey()]), func() error {
 			return unlinker.Unlink(ctx, o.resource, peers)

@@ -75,13 +75,13 @@ func TestOperationsAreObservedAndWritesLogged(t *testing.T) {
 	}).For(api)
 
 	made := w.create(owner, role)
-	assert.Contains(t, log.String(), "op=OrCreate reason=Created installation=prod owner=Role/shop/api")
+	assert.Contains(t, log.String(), "op=AdoptOrCreate reason=Created installation=prod owner=Role/shop/api")
 	log.Reset()
 	_, err := owner.SafeDelete(w.ctx, w.put(group, nil))
 	assert.Empty(t, log.String())
 
 	require.Len(t, events, 2)
-	assert.Equal(t, ownership.Event{Op: ownership.OpOrCreate, Ref: made, Reason: "Created", Changed: true}, events[0])
+	assert.Equal(t, ownership.Event{Op: ownership.OpAdoptOrCreate, Ref: made, Reason: "Created", Changed: true}, events[0])
 	assert.Equal(t, err, events[1].Err)
 }
 

@@ -45,7 +45,7 @@ func (e expectation) contradictedBy(r *Resource, value string) bool {
 	case outcomeChildAbsent:
 		return r != nil && (!r.Missing || value != e.value)
 	case outcomeParentTagged:
-		return r == nil || value != e.value
+		return value != e.value // A parent that is gone has taken the tag with it.
 	case outcomeTagged:
 		return r == nil || r.Missing || value != e.value || e.uid != "" && e.uid != r.Ref.UID
 	case outcomeExists:

@@ -11,13 +11,13 @@ type Op string
 
 // The operations that an [Event] reports.
 const (
-	OpTag      Op = "Tag"
-	OpAdopt    Op = "Adopt"
-	OpOrCreate Op = "OrCreate"
-	OpRelease  Op = "Release"
-	OpOffer    Op = "Offer"
-	OpDelete   Op = "SafeDelete"
-	OpCheck    Op = "Check"
+	OpTag           Op = "Tag"
+	OpAdopt         Op = "Adopt"
+	OpAdoptOrCreate Op = "AdoptOrCreate"
+	OpRelease       Op = "Release"
+	OpOffer         Op = "Offer"
+	OpSafeDelete    Op = "SafeDelete"
+	OpCheck         Op = "Check"
 )
 
 // Event is one finished operation, as [Options.Observe] gets it. Op, Ref.Kind and

@@ -42,7 +42,8 @@ func BeforeWrite(hook func(context.Context, Ref) error) Option {
 
 // BeforeDelete runs the caller's own clean-up, only once SafeDelete has found the
 // resource to be the owner's and unblocked. Both are checked again afterwards.
-// An error from it stops the delete. The resource is locked, as for [BeforeWrite].
+// An error from it stops the delete. It must be idempotent, since a delete that
+// does not finish runs it again. The resource is locked, as for [BeforeWrite].
 func BeforeDelete(hook func(context.Context, Resource) error) Option {
 	return func(o *CallOptions) { o.BeforeDelete = hook }
 }

@@ -95,14 +95,22 @@ func branches(err error) []error {
 		return nil
 	}
 	for inner := err; inner != nil; inner = errors.Unwrap(inner) {
+		var parts []error
 		switch typed := inner.(type) { //nolint:errorlint // This walks the tree itself.
 		case *Error:
 			return []error{err}
 		case interface{ Unwrap() []error }:
-			var all []error
-			for _, part := range typed.Unwrap() {
-				all = append(all, branches(part)...)
-			}
+			parts = typed.Unwrap()
+		case interface{ Errors() []error }: // Kubernetes' Aggregate.
+			parts = typed.Errors()
+		case interface{ WrappedErrors() []error }: // HashiCorp's multierror.
+			parts = typed.WrappedErrors()
+		}
+		var all []error
+		for _, part := range parts {
+			all = append(all, branches(part)...)
+		}
+		if len(all) > 0 {
 			return all
 		}
 	}

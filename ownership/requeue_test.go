@@ -11,6 +11,13 @@ import (
 	"github.com/clouddeed/deed/ownership"
 )
 
+// aggregate has the shape of Kubernetes' Aggregate, which has no Unwrap.
+type aggregate []error //nolint:errname // It is named for what it mimics.
+
+func (a aggregate) Error() string        { return errors.Join(a...).Error() }
+func (a aggregate) Errors() []error      { return a }
+func (a aggregate) Is(target error) bool { return errors.Is(errors.Join(a...), target) }
+
 func TestHelpersAreRightForJoinedErrors(t *testing.T) {
 	waits := func(reason ownership.Reason, seconds time.Duration) error {
 		return &ownership.Error{Reason: reason, RetryAfter: seconds * time.Second}
@@ -30,6 +37,7 @@ func TestHelpersAreRightForJoinedErrors(t *testing.T) {
 		"a mock's refusal":        {ownership.ErrNotOwned, true, 0, "Unmarked"},
 		"refusals":                {join(refusal, join(refusal, ownership.ErrMarkLost)), true, 0, "OwnedByOther"},
 		"a refusal and a failure": {fmt.Errorf("wrapped: %w", join(refusal, errLost)), false, 0, "Failed"},
+		"an aggregate":            {aggregate{refusal, errLost}, false, 0, "Failed"},
 		"a refusal and a wait":    {join(refusal, pending), false, 3 * time.Second, "Settling"},
 		"a mock's wait":           {ownership.ErrPending, false, 5 * time.Second, "InProgress"},
 		"two waits":               {join(pending, blocked), false, 3 * time.Second, "Blocked"},

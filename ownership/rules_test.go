@@ -162,7 +162,9 @@ func TestOnDeleteChangesOnlyOnRequest(t *testing.T) {
 
 	w.put(group, nil)
 	assert.Equal(t, keep, onDelete(owner.Adopt(w.ctx, group, adopt.AnyUnmarked(), ownership.StopKeeping())))
-	assert.Equal(t, remove, onDelete(owner.Adopt(w.ctx, group, adopt.AnyUnmarked().AndDelete())))
+	result, err := owner.Adopt(w.ctx, group, adopt.AnyUnmarked().AndDelete())
+	assert.Equal(t, remove, onDelete(result, err))
+	assert.Contains(t, result.Message, "was changed to on-delete delete")
 	assert.Equal(t, keep, onDelete(owner.Adopt(w.ctx, group, adopt.AnyUnmarked().AndDelete(), ownership.Keep())))
 }
 

@@ -41,7 +41,7 @@ func (v Verdict) String() string {
 	case ReasonUnreadableClaim:
 		return "has the tag " + printable(v.detail) + ", which counts as somebody else's claim"
 	case ReasonMarkLost:
-		return "was recorded as ours, but has lost its claim; tag or adopt it to mark it again"
+		return "is recorded for this owner, but has no claim; tag or adopt it to mark it again"
 	case ReasonInvalid:
 		return "cannot be judged: " + v.detail
 	default:

@@ -116,7 +116,7 @@ func (b *batch) deleteAll(todo []*task, bar *progress) []ownership.Outcome {
 	}
 	// Its error only joins those of the outcomes, since the flags were validated.
 	outcomes, _ := ownership.DeleteAll(b.starting, deletions, &ownership.BatchOptions{
-		Concurrency: b.concurrency, PerSecond: b.rate, Progress: bar.step,
+		Concurrency: b.concurrency, PerSecond: b.rate, Progress: func(int, ownership.Outcome) { bar.step() },
 	})
 	return outcomes
 }

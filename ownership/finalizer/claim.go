@@ -64,7 +64,7 @@ func (f *Finalizer) claim(ctx context.Context, ref ownership.Ref, opts []ownersh
 		return failed(ref, err)
 	}
 	// Overwriting this record would leak the resource that it names.
-	if resolved.Name == "" && differ(resolved.ID, previous.Ref.ID) && previous.State != rejected {
+	if resolved.Name == "" && differ(resolved.ID, previous.Ref.ID) && previous.State != rejected && previous.Owner == f.owner.Owner() {
 		return failed(ref, invalid("the key %q is recorded for %s; delete or release that first", ref.Key, previous.Ref))
 	}
 	a := &attempt{Finalizer: f, opts: readOptions(opts), previous: previous, current: previous}
@@ -126,9 +126,9 @@ func (a *attempt) intend(ctx context.Context, ref ownership.Ref) error {
 		next = a.newRecord(intended, ref)
 	}
 	next.Keep = next.Keep || a.opts.Keep
-	if *next.encode() == a.annotations[next.key] && a.holds() && ref.UID == "" {
+	if *next.encode() == a.annotations[next.key] && a.holds() {
 		// There is nothing to save, but a stale copy of an object that has since been
-		// finalized must not create anything.
+		// finalized must not create or adopt anything, nor undo a Keep.
 		return a.confirm(ctx)
 	}
 	return a.put(ctx, next)
@@ -136,6 +136,7 @@ func (a *attempt) intend(ctx context.Context, ref ownership.Ref) error {
 
 // conclude brings the record in line with how the attempt ended.
 func (a *attempt) conclude(ctx context.Context, result ownership.Result, err error) error {
+	isOurs := result.Claim.State != "" || a.owner.Judge(result.Resource).Owned
 	switch {
 	case err == nil:
 		next := a.newRecord(owned, result.Ref)
@@ -146,9 +147,9 @@ func (a *attempt) conclude(ctx context.Context, result ownership.Result, err err
 		return a.put(ctx, next)
 	case a.current.key == "" || a.current.State == owned:
 		return nil
-	case errors.Is(err, ownership.ErrNotOwned) && result.Claim.State == "":
+	case errors.Is(err, ownership.ErrNotOwned) && !isOurs:
 		return a.save(ctx, map[string]*string{a.current.key: nil}, a.holds())
-	case a.current.State == intended && a.previous.State != intended && !result.Changed:
+	case a.current.State == intended && a.previous.State != intended && !result.Changed && !isOurs:
 		// Only when no earlier attempt is in doubt: one that timed out may yet show.
 		status := StatusOf(result, err)
 		wait, _ := ownership.RequeueAfter(err)

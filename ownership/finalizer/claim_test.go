@@ -169,6 +169,52 @@ func TestStaleCopyOfAFinalizedObjectCreatesNothing(t *testing.T) {
 	assert.Empty(t, c.Resources())
 }
 
+func TestStaleCopyOfAFinalizedObjectMakesNothingDeletable(t *testing.T) {
+	for name, arrange := range map[string]func(*cluster){
+		"what was kept":       func(c *cluster) { c.create(role) },
+		"what was never ours": func(c *cluster) { c.Put(ownership.Resource{Ref: role}) },
+		"earlier tags":        func(c *cluster) { c.ownByEvidence(role) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t)
+			arrange(c)
+			claim := func(f *finalizer.Finalizer) error {
+				_, err := f.Adopt(c.ctx, role, adopt.AnyUnmarked().AndDelete(), ownership.StopKeeping())
+				return err
+			}
+			c.Inject(fake.Fault{Method: fake.SetTag, Err: ownership.ErrDenied})
+			_ = claim(c.reconcile())
+			c.ClearFaults()
+			c.Advance(time.Minute)
+			stale := c.object.copy()
+			c.finalize(ownership.Keep())
+			c.ClearCalls()
+
+			assert.ErrorIs(t, claim(c.reconcileFrom(stale)), errConflict)
+			assert.Empty(t, c.Writes())
+		})
+	}
+}
+
+func TestRejectedWriteToWhatIsOursAlreadyLeaksNothing(t *testing.T) {
+	for name, arrange := range map[string]func(*cluster){
+		"by earlier tags": func(c *cluster) { c.ownByEvidence(role) },
+		"by a claim": func(c *cluster) {
+			c.create(role, ownership.Keep())
+			c.object = &object{version: 1}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t)
+			arrange(c)
+			c.Inject(fake.Fault{Method: fake.SetTag, Times: 1, Err: ownership.ErrThrottled})
+			_, err := c.orCreate(role, ownership.StopKeeping())
+			require.ErrorIs(t, err, ownership.ErrThrottled)
+			assert.Len(t, c.finalize(), 1)
+		})
+	}
+}
+
 func TestStrippedResourceIsMarkLostUntilMarkedAgain(t *testing.T) {
 	for _, ref := range []ownership.Ref{role, volume} {
 		c := newCluster(t)
@@ -245,6 +291,10 @@ func TestNamelessResourceIsAdoptedUnderAKey(t *testing.T) {
 
 	_, err = c.reconcile().Adopt(c.ctx, other, adopt.AnyUnmarked())
 	assert.ErrorContains(t, err, `the key "data" is recorded for`)
+
+	c.owner = c.owner.Manager().For(ownership.Owner{Kind: api.Kind, Namespace: api.Namespace, Name: "copy"})
+	_, err = c.reconcile().Adopt(c.ctx, other, adopt.AnyUnmarked())
+	assert.NoError(t, err, "the original's record holds up its copy")
 }
 
 func TestDryRunAndTheCallersOwnHook(t *testing.T) {

@@ -106,6 +106,15 @@ func (c *cluster) restart(installation string) {
 	c.owner = manager.For(api)
 }
 
+// ownByEvidence makes a resource that has only the operator's earlier tags.
+func (c *cluster) ownByEvidence(ref ownership.Ref) {
+	evidence := ownership.Tags{"made-for": "api"}
+	manager, err := ownership.New("prod", &ownership.Options{Evidence: func(ownership.Owner) ownership.Tags { return evidence }}, c.Cloud)
+	require.NoError(c.t, err)
+	c.owner = manager.For(api)
+	c.Put(ownership.Resource{Ref: ref, Tags: evidence})
+}
+
 // reconcile begins a reconcile with a fresh copy of the object.
 func (c *cluster) reconcile() *finalizer.Finalizer { return c.reconcileFrom(c.object.copy()) }
 

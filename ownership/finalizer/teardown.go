@@ -28,25 +28,6 @@ func (f *Finalizer) Finalize(ctx context.Context, opts ...ownership.Option) ([]o
 	return outcomes, errors.Join(err, f.save(ctx, done, err != nil))
 }
 
-// Prune deletes the recorded resources that are not wanted any more, as after a
-// spec was renamed. Call it with the refs of all that the spec asks for, once
-// those are in place. With nothing to prune it makes no call.
-func (f *Finalizer) Prune(ctx context.Context, wanted []ownership.Ref, opts ...ownership.Option) ([]ownership.Outcome, error) {
-	if f.err != nil {
-		return nil, f.err
-	}
-	records, damage := f.load()
-	for _, ref := range wanted {
-		resolved, err := f.owner.Resolve(ctx, ref)
-		if err != nil {
-			return nil, err // What is wanted is not fully known, so nothing is certainly unwanted.
-		}
-		records = slices.DeleteFunc(records, func(r record) bool { return r.Ref.Same(resolved) })
-	}
-	outcomes, done, err := f.remove(ctx, records, opts)
-	return outcomes, errors.Join(damage, err, f.save(ctx, done, f.holds()))
-}
-
 // remove deletes the records' resources, and returns the annotations to drop.
 func (f *Finalizer) remove(ctx context.Context, records []record, opts []ownership.Option) (outcomes []ownership.Outcome, done map[string]*string, err error) {
 	done = map[string]*string{}
@@ -141,8 +122,8 @@ func differ(a, b string) bool { return a != "" && b != "" && a != b }
 // Abandon removes the finalizer with no cloud call, for when credentials are gone
 // or the controller is being uninstalled. It returns what it left behind, which
 // keeps its claims, so that a sweep or `deed teardown` can still remove it.
-// Damaged records do not stop it, and are returned too.
-func (f *Finalizer) Abandon(ctx context.Context) ([]Record, error) {
+// Damaged records do not stop it, and are returned too. Only ownership.DryRun matters.
+func (f *Finalizer) Abandon(ctx context.Context, opts ...ownership.Option) ([]Record, error) {
 	if f.err != nil {
 		return nil, f.err
 	}
@@ -152,13 +133,16 @@ func (f *Finalizer) Abandon(ctx context.Context) ([]Record, error) {
 			left = append(left, Record{Damaged: f.annotations[key]})
 		}
 	}
+	if readOptions(opts).DryRun {
+		return left, nil
+	}
 	return left, f.save(ctx, nil, false)
 }
 
 // Check reads every confirmed resource and writes nothing, for a periodic resync.
 // Its error joins those of the resources that are gone, replaced, contested, have
 // lost their claim, or could not be read.
-func (f *Finalizer) Check(ctx context.Context) ([]ownership.Outcome, error) {
+func (f *Finalizer) Check(ctx context.Context, opts ...ownership.Option) ([]ownership.Outcome, error) {
 	if f.err != nil {
 		return nil, f.err
 	}
@@ -167,7 +151,7 @@ func (f *Finalizer) Check(ctx context.Context) ([]ownership.Outcome, error) {
 	var outcomes []ownership.Outcome
 	for _, r := range records {
 		if r.State == owned {
-			result, err := f.owner.Check(ctx, r.Ref, f.optionsFor(r, nil)...)
+			result, err := f.owner.Check(ctx, r.Ref, f.optionsFor(r, opts)...)
 			outcomes, failures = append(outcomes, ownership.Outcome{Result: result, Err: err}), append(failures, err)
 		}
 	}

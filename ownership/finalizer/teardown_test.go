@@ -58,6 +58,52 @@ func TestRenamedResourceStaysRecordedUntilDeletedOrReleased(t *testing.T) {
 	}
 }
 
+func TestPruneSparesAWantedResourceThatAnotherRecordLeadsTo(t *testing.T) {
+	t.Run("a key whose reply was lost", func(t *testing.T) {
+		c := newCluster(t)
+		c.Inject(fake.Fault{Method: fake.Create, Times: 1, Err: errLost, TookEffect: true})
+		_, _ = c.orCreate(volume)
+		c.restart("prod")
+		byID := ownership.Ref{Kind: volume.Kind, ID: c.Resources()[0].Ref.ID}
+		_, err := c.reconcile().Adopt(c.ctx, byID, adopt.Never())
+		require.NoError(t, err)
+
+		_, err = c.reconcile().Prune(c.ctx, []ownership.Ref{byID})
+		assert.NoError(t, err)
+		assert.Len(t, c.Resources(), 1)
+	})
+	t.Run("a second key", func(t *testing.T) {
+		c := newCluster(t)
+		second := ownership.Ref{Kind: volume.Kind, ID: c.create(volume).ID, Key: "other"}
+		_, err := c.reconcile().Adopt(c.ctx, second, adopt.Never())
+		require.NoError(t, err)
+		c.create(volume)
+
+		_, err = c.reconcile().Prune(c.ctx, []ownership.Ref{volume})
+		assert.NoError(t, err)
+		assert.Len(t, c.Resources(), 1)
+	})
+}
+
+func TestWithdrawTakesBackOnlyUnwantedBids(t *testing.T) {
+	c := newCluster(t)
+	c.create(group)
+	c.Inject(fake.Fault{Method: fake.Create, Times: 1, Err: errLost, TookEffect: true})
+	_, _ = c.orCreate(balancer)
+	for _, ref := range []ownership.Ref{role, renamed} {
+		c.Inject(fake.Fault{Method: fake.SetTag, Times: 1, Err: errLost, TookEffect: true})
+		_, err := c.reconcile().Adopt(c.ctx, c.Put(ownership.Resource{Ref: ref}), adopt.AnyUnmarked())
+		require.ErrorIs(t, err, errLost)
+	}
+	c.restart("prod")
+	c.ClearCalls()
+
+	require.NoError(t, c.reconcile().Withdraw(c.ctx, []ownership.Ref{renamed}))
+	require.Len(t, c.Writes(), 1)
+	abandoned, _ := c.Lookup(role)
+	assert.Empty(t, abandoned.Tags)
+}
+
 func TestPruneDeletesNothingIfAWantedRefIsBad(t *testing.T) {
 	c := newCluster(t)
 	c.create(role)
@@ -81,17 +127,14 @@ func TestRetainSetJustBeforeTheDeleteIsHonoured(t *testing.T) {
 
 func TestKeepHoldsWhereNoClaimCanSaySo(t *testing.T) {
 	c := newCluster(t)
-	evidence := ownership.Tags{"made-for": "api"}
-	manager, err := ownership.New("prod", &ownership.Options{Evidence: func(ownership.Owner) ownership.Tags { return evidence }}, c.Cloud)
-	require.NoError(t, err)
-	c.owner = manager.For(api)
-	c.Put(ownership.Resource{Ref: role, Tags: evidence})
+	c.ownByEvidence(role)
 	c.Inject(fake.Fault{Method: fake.SetTag, Err: ownership.ErrDenied})
 
 	c.create(role, ownership.Keep())
+	version := c.object.version
 	result, err := c.orCreate(role)
 	assert.Equal(t, "BackfillPending", finalizer.StatusOf(result, err).Reason)
-	assert.Zero(t, c.patches)
+	assert.Equal(t, version, c.object.version)
 	assert.Equal(t, reasons{"Kept"}, c.finalize())
 }
 
@@ -121,6 +164,10 @@ func TestAbandonNeedsNoCloudAndReturnsWhatItLeft(t *testing.T) {
 	_, err := c.reconcile().Finalize(c.ctx)
 	assert.Equal(t, "Denied", finalizer.StatusOf(ownership.Result{}, err).Reason)
 	c.ClearCalls()
+
+	_, err = c.reconcile().Abandon(c.ctx, ownership.DryRun())
+	require.NoError(t, err)
+	require.Contains(t, c.object.finalizers, name)
 
 	left, err := c.reconcile().Abandon(c.ctx)
 	require.NoError(t, err)
