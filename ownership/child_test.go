@@ -18,13 +18,13 @@ func TestChildsClaimIsWrittenFirstAndRemovedLast(t *testing.T) {
 	owner := w.as("prod")
 
 	w.ends("Created", nil)(w.orCreate(owner, child))
-	assert.Equal(t, []fake.Method{fake.Get, fake.SetTag, fake.Get, fake.SetTag, fake.Create}, w.methods())
+	assert.Equal(t, []fake.Method{fake.MethodGet, fake.MethodSetTag, fake.MethodGet, fake.MethodSetTag, fake.MethodCreate}, w.methods())
 	assert.Regexp(t, `^deed-sub-prod\.[0-9a-f]{12}$`, w.Writes()[0].Key)
 	w.ClearCalls()
 
 	w.ends("OwnedByOther", ownership.ErrNotOwned)(w.as("other").SafeDelete(w.ctx, child))
 	w.ends("Deleted", nil)(owner.SafeDelete(w.ctx, child))
-	assert.Equal(t, []fake.Method{fake.Get, fake.Get, fake.Blockers, fake.Delete, fake.RemoveTag}, w.methods())
+	assert.Equal(t, []fake.Method{fake.MethodGet, fake.MethodGet, fake.MethodBlockers, fake.MethodDelete, fake.MethodRemoveTag}, w.methods())
 	assert.Equal(t, marked, w.tags(identity))
 }
 
@@ -42,7 +42,7 @@ func TestChildThatWasThereBeforeStays(t *testing.T) {
 }
 
 func TestChildThatAStrangerMakesMeanwhileIsNotClaimed(t *testing.T) {
-	for _, fault := range []fake.Fault{{Method: fake.SetTag}, {Method: fake.Create}} {
+	for _, fault := range []fake.Fault{{Method: fake.MethodSetTag}, {Method: fake.MethodCreate}} {
 		w := newWorld(t)
 		w.put(identity, nil)
 		fault.Times, fault.Before = 1, func() { w.put(child, nil) }
@@ -57,7 +57,7 @@ func TestChildThatAStrangerMakesMeanwhileIsNotClaimed(t *testing.T) {
 func TestRejectedChildLeavesNoClaim(t *testing.T) {
 	w := newWorld(t)
 	w.put(identity, nil)
-	w.Inject(fake.Fault{Method: fake.Create, Err: errDenied})
+	w.Inject(fake.Fault{Method: fake.MethodCreate, Err: errDenied})
 
 	w.ends("Denied", ownership.ErrDenied)(w.orCreate(w.as("prod"), child))
 	assert.Empty(t, w.tags(identity))

@@ -23,22 +23,22 @@ func TestCallsForEachOperation(t *testing.T) {
 			w.ClearCalls()
 		}
 	}
-	costs(fake.Get, fake.Create)(w.orCreate(owner, group))
-	costs(fake.Get)(w.orCreate(owner, group))
+	costs(fake.MethodGet, fake.MethodCreate)(w.orCreate(owner, group))
+	costs(fake.MethodGet)(w.orCreate(owner, group))
 	made, _ := w.Lookup(group)
 	byID := ownership.Ref{Kind: group.Kind, ID: made.Ref.ID}
-	costs(fake.Get, fake.RemoveTag)(owner.Release(w.ctx, byID))
-	costs(fake.Get)(owner.SafeDelete(w.ctx, byID))
-	costs(fake.Get, fake.SetTag, fake.Get, fake.SetTag)(owner.Adopt(w.ctx, byID, adopt.AnyUnmarked().AndDelete()))
-	costs(fake.Get, fake.Blockers, fake.Delete)(owner.SafeDelete(w.ctx, byID))
-	costs(fake.Get, fake.Create, fake.SetTag)(w.orCreate(owner, volume))
+	costs(fake.MethodGet, fake.MethodRemoveTag)(owner.Release(w.ctx, byID))
+	costs(fake.MethodGet)(owner.SafeDelete(w.ctx, byID))
+	costs(fake.MethodGet, fake.MethodSetTag, fake.MethodGet, fake.MethodSetTag)(owner.Adopt(w.ctx, byID, adopt.AnyUnmarked().AndDelete()))
+	costs(fake.MethodGet, fake.MethodBlockers, fake.MethodDelete)(owner.SafeDelete(w.ctx, byID))
+	costs(fake.MethodGet, fake.MethodCreate, fake.MethodSetTag)(w.orCreate(owner, volume))
 }
 
 func TestResourceThatAppearsBeforeTheCreateIsAdoptedOrRefused(t *testing.T) {
 	for _, ref := range []ownership.Ref{role, identity} { // The second is an upsert.
 		for reason, policy := range map[ownership.Reason]ownership.Policy{"Adopted": adopt.AnyUnmarked(), "Unmarked": adopt.Never()} {
 			w := newWorld(t)
-			w.Inject(fake.Fault{Method: fake.Create, Before: func() { w.put(ref, nil) }})
+			w.Inject(fake.Fault{Method: fake.MethodCreate, Before: func() { w.put(ref, nil) }})
 
 			result, err := adopt.OrCreate(w.ctx, w.as("prod"), ownership.Spec{Ref: ref}, policy)
 			assert.Equal(t, reason, result.Reason, result.Message)

@@ -143,7 +143,7 @@ func TestDeleteAllGoesOnPastFailures(t *testing.T) {
 	owner := w.as("prod")
 	w.create(owner, role)
 	w.create(owner, group)
-	w.Inject(fake.Fault{Method: fake.Delete, Ref: role, Err: errDenied})
+	w.Inject(fake.Fault{Method: fake.MethodDelete, Ref: role, Err: errDenied})
 
 	outcomes, err := owner.DeleteAll(w.ctx, []ownership.Ref{{Kind: "unknown", Name: "x"}, role, group})
 	assert.ErrorIs(t, err, ownership.ErrInvalid)
@@ -183,7 +183,7 @@ func TestDeleteAllUntanglesChainsAndRings(t *testing.T) {
 			unlinks := 0
 			for _, write := range w.Writes() {
 				assert.NotEqual(t, "foreign", write.Ref.Name)
-				if write.Method == fake.Unlink {
+				if write.Method == fake.MethodUnlink {
 					unlinks++
 				}
 			}
@@ -263,7 +263,7 @@ func TestDeleteAllKeepsToItsConcurrencyAndRate(t *testing.T) {
 			for i := range 20 {
 				deletions = append(deletions, ownership.Deletion{Handle: owner, Ref: w.create(owner, named(role.Kind, fmt.Sprint(i)))})
 			}
-			w.Inject(fake.Fault{Method: fake.Delete, Before: func() { time.Sleep(time.Second) }})
+			w.Inject(fake.Fault{Method: fake.MethodDelete, Before: func() { time.Sleep(time.Second) }})
 			progress, start := 0, time.Now()
 			test.opts.Progress = func(i int, outcome ownership.Outcome) {
 				assert.Equal(t, deletions[i].Ref, outcome.Ref)

@@ -59,7 +59,7 @@ func TestListYieldsOwnClaimsAndEachFailure(t *testing.T) {
 	assert.Equal(t, []string{volume.Kind, role.Kind, child.Kind, identity.Kind}, found)
 	assert.Empty(t, failures)
 
-	w.Inject(fake.Fault{Method: fake.List, Err: errDenied, Times: 1})
+	w.Inject(fake.Fault{Method: fake.MethodList, Err: errDenied, Times: 1})
 	found, failures = list(role.Kind, volume.Kind, "unknown")
 	assert.Equal(t, []string{role.Kind}, found)
 	assert.Equal(t, []string{"listing aws:ec2:volume: denied: 403", `no provider can list the kind "unknown"`}, failures)

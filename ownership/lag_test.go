@@ -75,7 +75,7 @@ func TestAlreadyExistsDoesNotEraseTheMemoryOfADelete(t *testing.T) {
 	w.create(owner, role)
 	w.Advance(settle)
 	w.ends("Deleted", nil)(owner.SafeDelete(w.ctx, role))
-	w.Inject(fake.Fault{Method: fake.Create, Before: func() {
+	w.Inject(fake.Fault{Method: fake.MethodCreate, Before: func() {
 		w.put(role, nil)
 		w.SetLag(time.Minute)
 	}})
@@ -87,7 +87,7 @@ func TestAlreadyExistsDoesNotEraseTheMemoryOfADelete(t *testing.T) {
 func TestWriteOfUnknownOutcomeHoldsItsResourceForASettleTime(t *testing.T) {
 	w := newWorld(t)
 	owner := w.as("prod")
-	w.Inject(fake.Fault{Method: fake.Create, Err: errLost, Times: 1})
+	w.Inject(fake.Fault{Method: fake.MethodCreate, Err: errLost, Times: 1})
 	w.ends("Failed", errLost)(w.orCreate(owner, role))
 	w.create(owner, group)
 
@@ -131,8 +131,8 @@ func TestWriteThatMissesANewResourceDoesNotCallItGone(t *testing.T) {
 	w := newWorld(t)
 	owner := w.as("prod")
 	w.create(owner, role)
-	w.Inject(fake.Fault{Method: fake.Delete, Err: ownership.ErrNotFound})
-	w.Inject(fake.Fault{Method: fake.RemoveTag, Err: ownership.ErrNotFound})
+	w.Inject(fake.Fault{Method: fake.MethodDelete, Err: ownership.ErrNotFound})
+	w.Inject(fake.Fault{Method: fake.MethodRemoveTag, Err: ownership.ErrNotFound})
 
 	w.ends("Settling", ownership.ErrPending)(owner.SafeDelete(w.ctx, role))
 	w.ends("Settling", ownership.ErrPending)(owner.Release(w.ctx, role))
@@ -182,7 +182,7 @@ func TestWaitingForALockEndsWithTheContext(t *testing.T) {
 func TestPanicInAProviderFreesTheLockAndLeavesTheOutcomeUnknown(t *testing.T) {
 	w := newWorld(t)
 	owner := w.as("prod")
-	w.Inject(fake.Fault{Method: fake.Create, Times: 1, Before: func() { panic("bug") }})
+	w.Inject(fake.Fault{Method: fake.MethodCreate, Times: 1, Before: func() { panic("bug") }})
 
 	assert.Panics(t, func() { _, _ = w.orCreate(owner, role) })
 	w.ends("Settling", ownership.ErrPending)(w.orCreate(owner, role))

@@ -74,7 +74,7 @@ func TestReadErrorIsNeverAbsence(t *testing.T) {
 		w := newWorld(t)
 		owner := w.as("prod")
 		w.put(identity, nil)
-		w.Inject(fake.Fault{Method: fake.Get, Err: failure})
+		w.Inject(fake.Fault{Method: fake.MethodGet, Err: failure})
 
 		for _, call := range []func() (ownership.Result, error){
 			func() (ownership.Result, error) { return w.orCreate(owner, identity) },
@@ -106,7 +106,7 @@ func TestSameNameInAnotherNamespaceNeverMatches(t *testing.T) {
 func TestCrashAfterCreateMakesNoSecondResource(t *testing.T) {
 	for _, ref := range []ownership.Ref{role, volume, identity} {
 		w := newWorld(t)
-		w.Inject(fake.Fault{Method: fake.Create, Err: errLost, TookEffect: true, Times: 1})
+		w.Inject(fake.Fault{Method: fake.MethodCreate, Err: errLost, TookEffect: true, Times: 1})
 		result := w.ends("Failed", errLost)(w.orCreate(w.as("prod"), ref))
 		assert.True(t, result.Changed)
 
@@ -177,7 +177,7 @@ func TestReconcileInACrowdedAccountScansNothing(t *testing.T) {
 	assert.Empty(t, w.Calls())
 
 	w.ends("Owned", nil)(w.orCreate(owner, group))
-	assert.Equal(t, []fake.Method{fake.Get}, w.methods())
+	assert.Equal(t, []fake.Method{fake.MethodGet}, w.methods())
 
 	w.Inject(fake.Fault{Err: &ownership.Error{Reason: ownership.ReasonThrottled, RetryAfter: 42 * time.Second}})
 	_, err := w.orCreate(owner, group)
@@ -194,7 +194,7 @@ func TestEarlierTagsWorkWithoutTheRightToTag(t *testing.T) {
 	}}).For(api)
 	legacy := ownership.Tags{clusterTag: "owned", "object": "api"}
 	w.put(group, legacy)
-	w.Inject(fake.Fault{Method: fake.SetTag, Err: errDenied})
+	w.Inject(fake.Fault{Method: fake.MethodSetTag, Err: errDenied})
 
 	result := w.ends("BackfillPending", nil)(w.orCreate(owner, group))
 	assert.Contains(t, result.Message, "denied")

@@ -124,7 +124,7 @@ func (w *world) checkLetGo(a *actor, result ownership.Result) {
 // zero for a create of something new and for a claim on a child that is not there.
 func (w *world) tookEffect(call write, target, made ownership.Resource) {
 	a := call.actor
-	if call.method == fake.Create {
+	if call.method == fake.MethodCreate {
 		w.created(call, made)
 		return
 	}
@@ -137,9 +137,9 @@ func (w *world) tookEffect(call write, target, made ownership.Resource) {
 		actingFor = w.actorsOf(a.process.installation)
 	}
 	switch call.method {
-	case fake.SetTag:
+	case fake.MethodSetTag:
 		w.tagged(call, f)
-	case fake.RemoveTag:
+	case fake.MethodRemoveTag:
 		w.untagged(call, f, target.Tags[call.key], actingFor)
 	default:
 		switch {

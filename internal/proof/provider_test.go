@@ -129,7 +129,7 @@ func (w *world) send(ctx context.Context, call write) (ownership.Resource, error
 		return ownership.Resource{}, err
 	}
 	a.wrote, call.actor, call.op = true, a, a.op()
-	if call.method == fake.Create {
+	if call.method == fake.MethodCreate {
 		// As in package finalizer: a record of the predecessor would make its delete miss this one.
 		a.record = ownership.Ref{}
 	}
@@ -188,27 +188,27 @@ func (w *world) changed() {
 }
 
 func (p provider) Create(ctx context.Context, spec ownership.Spec, tags ownership.Tags) (ownership.Resource, error) {
-	return p.w.send(ctx, write{method: fake.Create, ref: spec.Ref, apply: func(ctx context.Context) (ownership.Resource, error) {
+	return p.w.send(ctx, write{method: fake.MethodCreate, ref: spec.Ref, apply: func(ctx context.Context) (ownership.Resource, error) {
 		return p.Cloud.Create(ctx, spec, tags)
 	}})
 }
 
 func (p provider) SetTag(ctx context.Context, r ownership.Resource, key, value string) error {
-	_, err := p.w.send(ctx, write{method: fake.SetTag, ref: r.Ref, key: key, value: value, apply: func(ctx context.Context) (ownership.Resource, error) {
+	_, err := p.w.send(ctx, write{method: fake.MethodSetTag, ref: r.Ref, key: key, value: value, apply: func(ctx context.Context) (ownership.Resource, error) {
 		return ownership.Resource{}, p.Cloud.SetTag(ctx, r, key, value)
 	}})
 	return err
 }
 
 func (p provider) RemoveTag(ctx context.Context, r ownership.Resource, key string) error {
-	_, err := p.w.send(ctx, write{method: fake.RemoveTag, ref: r.Ref, key: key, apply: func(ctx context.Context) (ownership.Resource, error) {
+	_, err := p.w.send(ctx, write{method: fake.MethodRemoveTag, ref: r.Ref, key: key, apply: func(ctx context.Context) (ownership.Resource, error) {
 		return ownership.Resource{}, p.Cloud.RemoveTag(ctx, r, key)
 	}})
 	return err
 }
 
 func (p provider) Delete(ctx context.Context, r ownership.Resource) error {
-	_, err := p.w.send(ctx, write{method: fake.Delete, ref: r.Ref, apply: func(ctx context.Context) (ownership.Resource, error) {
+	_, err := p.w.send(ctx, write{method: fake.MethodDelete, ref: r.Ref, apply: func(ctx context.Context) (ownership.Resource, error) {
 		return ownership.Resource{}, p.Cloud.Delete(ctx, r)
 	}})
 	return err

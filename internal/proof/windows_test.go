@@ -132,7 +132,7 @@ func TestWindowReplacementBetweenReadAndDelete(t *testing.T) {
 	c := newAccount(t)
 	a := c.handle("a", objectX)
 	c.create(a, role)
-	c.justBefore(fake.Delete, func() { c.Put(ownership.Resource{Ref: role}) })
+	c.justBefore(fake.MethodDelete, func() { c.Put(ownership.Resource{Ref: role}) })
 
 	c.expect(ownership.ReasonDeleted)(a.SafeDelete(t.Context(), roleByUID))
 	assert.False(t, c.exists(role), "the stranger's role is deleted")
@@ -142,7 +142,7 @@ func TestWindowProtectionBetweenReadAndDelete(t *testing.T) {
 	c := newAccount(t)
 	a := c.handle("a", objectX)
 	c.create(a, role)
-	c.justBefore(fake.Delete, func() {
+	c.justBefore(fake.MethodDelete, func() {
 		r, _ := c.Lookup(role)
 		r.Tags[ownership.ProtectTag] = "yes"
 		c.SetTags(role, r.Tags)
@@ -156,7 +156,7 @@ func TestWindowReplacementBetweenReadBackAndClaim(t *testing.T) {
 	c := newAccount(t)
 	a := c.handle("a", objectX)
 	c.Put(ownership.Resource{Ref: role, Tags: ownership.Tags{"team": "shop"}})
-	c.Inject(fake.Fault{Method: fake.SetTag, Skip: 1, Times: 1, Before: func() { c.Put(ownership.Resource{Ref: role}) }})
+	c.Inject(fake.Fault{Method: fake.MethodSetTag, Skip: 1, Times: 1, Before: func() { c.Put(ownership.Resource{Ref: role}) }})
 	c.expect(ownership.ReasonAdopted)(a.Adopt(t.Context(), role, adopt.IfTagged("team", "shop")))
 
 	c.Advance(settleTime)
@@ -168,7 +168,7 @@ func TestWindowReplacementBetweenReadBackAndClaim(t *testing.T) {
 func TestWindowTwoUpsertsOfOneName(t *testing.T) {
 	c := newAccount(t)
 	a, b := c.handle("a", objectX), c.handle("b", objectY)
-	c.justBefore(fake.Create, func() { c.create(b, identity) })
+	c.justBefore(fake.MethodCreate, func() { c.create(b, identity) })
 
 	_, err := adopt.OrCreate(t.Context(), a, ownership.Spec{Ref: identity}, adopt.Never())
 	require.ErrorIs(t, err, ownership.ErrNotOwned, "a sees that it made nothing, and takes its claim back")
@@ -181,7 +181,7 @@ func TestWindowUpsertWhoseReplyIsLost(t *testing.T) {
 	c := newAccount(t)
 	a := c.handle("a", objectX)
 	stranger := func() { c.Put(ownership.Resource{Ref: identity}) }
-	c.Inject(fake.Fault{Method: fake.Create, Times: 1, Before: stranger, Err: errTimeout, TookEffect: true})
+	c.Inject(fake.Fault{Method: fake.MethodCreate, Times: 1, Before: stranger, Err: errTimeout, TookEffect: true})
 	_, err := adopt.OrCreate(t.Context(), a, ownership.Spec{Ref: identity}, adopt.Never())
 	require.ErrorIs(t, err, errTimeout)
 
@@ -194,7 +194,7 @@ func TestWindowTwoProcessesAsOneInstallation(t *testing.T) {
 	c := newAccount(t)
 	c.Put(ownership.Resource{Ref: role})
 	first, second := c.handle("a", objectX), c.handle("a", objectY)
-	c.justBefore(fake.SetTag, func() {
+	c.justBefore(fake.MethodSetTag, func() {
 		c.expect(ownership.ReasonAdopted)(second.Adopt(t.Context(), role, adopt.AnyUnmarked()))
 	})
 
@@ -207,7 +207,7 @@ func TestWindowTakeoverFromALivingInstallation(t *testing.T) {
 	c := newAccount(t)
 	a, b := c.handle("a", objectX), c.handle("b", objectY)
 	c.create(a, role)
-	c.justBefore(fake.Delete, func() {
+	c.justBefore(fake.MethodDelete, func() {
 		c.expect(ownership.ReasonAdopted)(b.Adopt(t.Context(), role, adopt.FromInstallation("a")))
 	})
 
@@ -236,7 +236,7 @@ func (c account) byEvidence() *ownership.Handle {
 func TestWindowAdoptionOfWhatIsOwnedByEvidenceAlone(t *testing.T) {
 	c := newAccount(t)
 	a := c.byEvidence()
-	c.justBefore(fake.Delete, func() {
+	c.justBefore(fake.MethodDelete, func() {
 		c.expect(ownership.ReasonAdopted)(c.handle("b", objectY).Adopt(t.Context(), role, adopt.AnyUnmarked()))
 	})
 
@@ -257,7 +257,7 @@ func TestWindowEvidenceOutlivesARelease(t *testing.T) {
 // claimAbsentChild leaves the owner's claim on a child that was never made.
 func (c account) claimAbsentChild(own *ownership.Handle) {
 	c.Put(ownership.Resource{Ref: identity})
-	c.Inject(fake.Fault{Method: fake.Create, Times: 1, Err: errTimeout})
+	c.Inject(fake.Fault{Method: fake.MethodCreate, Times: 1, Err: errTimeout})
 	_, err := adopt.OrCreate(c.t.Context(), own, ownership.Spec{Ref: credential}, adopt.Never())
 	require.ErrorIs(c.t, err, errTimeout)
 	c.Advance(settleTime)
@@ -278,7 +278,7 @@ func TestWindowChildMadeBetweenItsParentsReadAndDelete(t *testing.T) {
 	a := c.start("a", ownership.Options{})
 	c.create(a.For(objectX), identity)
 	// A child has a lock of its own, so even a sibling can get in between.
-	c.justBefore(fake.Delete, func() { c.create(a.For(objectY), credential) })
+	c.justBefore(fake.MethodDelete, func() { c.create(a.For(objectY), credential) })
 
 	c.expect(ownership.ReasonDeleted)(a.For(objectX).SafeDelete(t.Context(), identity))
 	assert.False(t, c.exists(credential), "y's credential goes with its parent")
@@ -306,7 +306,7 @@ func TestWindowClaimOfVanishedOwnerOnAbsentChild(t *testing.T) {
 func TestWindowBidOfADeadInstallation(t *testing.T) {
 	c := newAccount(t)
 	c.Put(ownership.Resource{Ref: role})
-	c.Inject(fake.Fault{Method: fake.SetTag, Times: 1, Err: errTimeout, TookEffect: true})
+	c.Inject(fake.Fault{Method: fake.MethodSetTag, Times: 1, Err: errTimeout, TookEffect: true})
 	_, err := c.handle("a", objectX).Adopt(t.Context(), role, adopt.AnyUnmarked())
 	require.ErrorIs(t, err, errTimeout)
 
@@ -346,7 +346,7 @@ func TestWindowBothAdoptersLeaveAContest(t *testing.T) {
 	c.SetTags(role, r.Tags)
 
 	// The winner cannot tell a slow loser from a dead one, so its delete does not wait.
-	c.justBefore(fake.RemoveTag, func() {
+	c.justBefore(fake.MethodRemoveTag, func() {
 		_, err := a.SafeDelete(t.Context(), role)
 		require.ErrorIs(t, err, ownership.ErrNotOwned)
 	})

@@ -19,7 +19,7 @@ type reasons = []ownership.Reason
 
 func TestRecordAndFinalizerAreSavedBeforeTheCreate(t *testing.T) {
 	c := newCluster(t)
-	c.Inject(fake.Fault{Method: fake.Create, Before: func() {
+	c.Inject(fake.Fault{Method: fake.MethodCreate, Before: func() {
 		assert.Equal(t, []string{name}, c.object.finalizers)
 		assert.Equal(t, []finalizer.Record{{Ref: ownership.Ref{Kind: role.Kind, Scope: "here", Name: "api"}}}, c.records())
 	}})
@@ -86,7 +86,7 @@ func TestRefusedObjectGetsNoFinalizer(t *testing.T) {
 
 func TestLostRaceLeavesNoRecord(t *testing.T) {
 	c := newCluster(t)
-	c.Inject(fake.Fault{Method: fake.Create, Before: func() { c.Put(ownership.Resource{Ref: role}) }})
+	c.Inject(fake.Fault{Method: fake.MethodCreate, Before: func() { c.Put(ownership.Resource{Ref: role}) }})
 
 	_, err := c.orCreate(role)
 	assert.ErrorIs(t, err, ownership.ErrNotOwned)
@@ -95,7 +95,7 @@ func TestLostRaceLeavesNoRecord(t *testing.T) {
 
 func TestRejectedCreateFinalizesEvenIfReadsAreDenied(t *testing.T) {
 	c := newCluster(t)
-	c.Inject(fake.Fault{Method: fake.Create, Err: ownership.ErrRejected})
+	c.Inject(fake.Fault{Method: fake.MethodCreate, Err: ownership.ErrRejected})
 	_, err := c.orCreate(role)
 	require.ErrorIs(t, err, ownership.ErrRejected)
 
@@ -107,8 +107,8 @@ func TestRejectedCreateFinalizesEvenIfReadsAreDenied(t *testing.T) {
 
 func TestCreateThatTimedOutIsNotRejectedByALaterOne(t *testing.T) {
 	c := newCluster(t)
-	c.Inject(fake.Fault{Method: fake.Create, Err: context.DeadlineExceeded, Times: 1})
-	c.Inject(fake.Fault{Method: fake.Create, Err: ownership.ErrRejected})
+	c.Inject(fake.Fault{Method: fake.MethodCreate, Err: context.DeadlineExceeded, Times: 1})
+	c.Inject(fake.Fault{Method: fake.MethodCreate, Err: ownership.ErrRejected})
 	for _, want := range []error{context.DeadlineExceeded, ownership.ErrRejected} {
 		_, err := c.orCreate(role)
 		require.ErrorIs(t, err, want)
@@ -123,7 +123,7 @@ func TestCreateThatTimedOutIsNotRejectedByALaterOne(t *testing.T) {
 
 func TestRejectedCreateDoesNotWakeItselfInALoop(t *testing.T) {
 	c := newCluster(t)
-	c.Inject(fake.Fault{Method: fake.Create, Err: ownership.ErrDenied, Times: 1})
+	c.Inject(fake.Fault{Method: fake.MethodCreate, Err: ownership.ErrDenied, Times: 1})
 	first, _ := c.orCreate(role)
 	version := c.object.version
 
@@ -157,7 +157,7 @@ func TestStaleObjectErasesNothingAndCreatesNothing(t *testing.T) {
 
 func TestStaleCopyOfAFinalizedObjectCreatesNothing(t *testing.T) {
 	c := newCluster(t)
-	c.Inject(fake.Fault{Method: fake.Create, Err: errLost, Times: 1})
+	c.Inject(fake.Fault{Method: fake.MethodCreate, Err: errLost, Times: 1})
 	_, err := c.orCreate(role)
 	require.ErrorIs(t, err, errLost)
 	stale := c.object.copy()
@@ -182,7 +182,7 @@ func TestStaleCopyOfAFinalizedObjectMakesNothingDeletable(t *testing.T) {
 				_, err := f.Adopt(c.ctx, role, adopt.AnyUnmarked().AndDelete(), ownership.StopKeeping())
 				return err
 			}
-			c.Inject(fake.Fault{Method: fake.SetTag, Err: ownership.ErrDenied})
+			c.Inject(fake.Fault{Method: fake.MethodSetTag, Err: ownership.ErrDenied})
 			_ = claim(c.reconcile())
 			c.ClearFaults()
 			c.Advance(time.Minute)
@@ -207,7 +207,7 @@ func TestRejectedWriteToWhatIsOursAlreadyLeaksNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t)
 			arrange(c)
-			c.Inject(fake.Fault{Method: fake.SetTag, Times: 1, Err: ownership.ErrThrottled})
+			c.Inject(fake.Fault{Method: fake.MethodSetTag, Times: 1, Err: ownership.ErrThrottled})
 			_, err := c.orCreate(role, ownership.StopKeeping())
 			require.ErrorIs(t, err, ownership.ErrThrottled)
 			assert.Len(t, c.finalize(), 1)
@@ -251,7 +251,7 @@ func TestMovedObjectRebuildsOwnershipFromMetadataAndTags(t *testing.T) {
 		assert.Equal(t, reasons{"OfferedAway"}, source.finalize())
 
 		for _, failure := range []error{ownership.ErrDenied, errLost} {
-			target.Inject(fake.Fault{Method: fake.SetTag, Err: failure, Times: 1})
+			target.Inject(fake.Fault{Method: fake.MethodSetTag, Err: failure, Times: 1})
 			_, err = target.orCreate(ref)
 			require.ErrorIs(t, err, failure)
 			target.Advance(ownership.DefaultSettleTime)

@@ -19,8 +19,8 @@ func TestRecordsOfFormatV1AreWrittenAndReadUnchanged(t *testing.T) {
 	c.create(role, ownership.Keep())
 	c.create(volume)
 	c.create(group)
-	c.Inject(fake.Fault{Method: fake.Create, Ref: balancer, Err: context.DeadlineExceeded, TookEffect: true})
-	c.Inject(fake.Fault{Method: fake.Create, Ref: renamed, Err: ownership.ErrDenied})
+	c.Inject(fake.Fault{Method: fake.MethodCreate, Ref: balancer, Err: context.DeadlineExceeded, TookEffect: true})
+	c.Inject(fake.Fault{Method: fake.MethodCreate, Ref: renamed, Err: ownership.ErrDenied})
 	for _, ref := range []ownership.Ref{balancer, renamed} {
 		_, err := c.orCreate(ref)
 		require.Error(t, err)

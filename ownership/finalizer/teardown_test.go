@@ -61,7 +61,7 @@ func TestRenamedResourceStaysRecordedUntilDeletedOrReleased(t *testing.T) {
 func TestPruneSparesAWantedResourceThatAnotherRecordLeadsTo(t *testing.T) {
 	t.Run("a key whose reply was lost", func(t *testing.T) {
 		c := newCluster(t)
-		c.Inject(fake.Fault{Method: fake.Create, Times: 1, Err: errLost, TookEffect: true})
+		c.Inject(fake.Fault{Method: fake.MethodCreate, Times: 1, Err: errLost, TookEffect: true})
 		_, _ = c.orCreate(volume)
 		c.restart("prod")
 		byID := ownership.Ref{Kind: volume.Kind, ID: c.Resources()[0].Ref.ID}
@@ -88,10 +88,10 @@ func TestPruneSparesAWantedResourceThatAnotherRecordLeadsTo(t *testing.T) {
 func TestWithdrawTakesBackOnlyUnwantedBids(t *testing.T) {
 	c := newCluster(t)
 	c.create(group)
-	c.Inject(fake.Fault{Method: fake.Create, Times: 1, Err: errLost, TookEffect: true})
+	c.Inject(fake.Fault{Method: fake.MethodCreate, Times: 1, Err: errLost, TookEffect: true})
 	_, _ = c.orCreate(balancer)
 	for _, ref := range []ownership.Ref{role, renamed} {
-		c.Inject(fake.Fault{Method: fake.SetTag, Times: 1, Err: errLost, TookEffect: true})
+		c.Inject(fake.Fault{Method: fake.MethodSetTag, Times: 1, Err: errLost, TookEffect: true})
 		_, err := c.reconcile().Adopt(c.ctx, c.Put(ownership.Resource{Ref: ref}), adopt.AnyUnmarked())
 		require.ErrorIs(t, err, errLost)
 	}
@@ -128,7 +128,7 @@ func TestRetainSetJustBeforeTheDeleteIsHonoured(t *testing.T) {
 func TestKeepHoldsWhereNoClaimCanSaySo(t *testing.T) {
 	c := newCluster(t)
 	c.ownByEvidence(role)
-	c.Inject(fake.Fault{Method: fake.SetTag, Err: ownership.ErrDenied})
+	c.Inject(fake.Fault{Method: fake.MethodSetTag, Err: ownership.ErrDenied})
 
 	c.create(role, ownership.Keep())
 	version := c.object.version

@@ -160,7 +160,7 @@ func TestImplausibleShareTripsTheBreakerAndStartsNoGrace(t *testing.T) {
 
 func TestAnyFailedLookUpMeansNoDeleteInThatPass(t *testing.T) {
 	for name, fail := range map[string]func(*site){
-		"the second page": func(s *site) { s.Inject(fake.Fault{Method: fake.List, Skip: 1, Err: errForbidden}) },
+		"the second page": func(s *site) { s.Inject(fake.Fault{Method: fake.MethodList, Skip: 1, Err: errForbidden}) },
 		"the owners": func(s *site) {
 			s.source.List = func(context.Context) ([]ownership.Owner, error) { return s.live, errForbidden }
 		},
@@ -211,7 +211,7 @@ func TestTwoClustersNeverSweepEachOthers(t *testing.T) {
 
 func TestOwnerMadeDuringTheListingIsNoOrphan(t *testing.T) {
 	s := populated(t, 1, 0)
-	s.Inject(fake.Fault{Method: fake.List, Times: 1, Before: func() { s.live = append(s.live, s.create("new")) }})
+	s.Inject(fake.Fault{Method: fake.MethodList, Times: 1, Before: func() { s.live = append(s.live, s.create("new")) }})
 	s.requirePass(s.sweeper(sweep.Options{}), actions{})
 }
 
@@ -238,7 +238,7 @@ func TestEachClaimIsFollowed(t *testing.T) {
 func TestStaleListingIsNoGroundForADelete(t *testing.T) {
 	s := populated(t, 2, 1)
 	sweeper := s.afterGrace(sweep.Options{Delete: true})
-	s.Inject(fake.Fault{Method: fake.Get, Before: func() { s.SetTags(roleOf("dead-0"), nil) }})
+	s.Inject(fake.Fault{Method: fake.MethodGet, Before: func() { s.SetTags(roleOf("dead-0"), nil) }})
 
 	report, err := sweeper.Pass(t.Context())
 	require.NoError(t, err)
@@ -253,7 +253,7 @@ func TestHashedOwnersAreComparedEncodedAndLookedUpByList(t *testing.T) {
 	s.create(long + "-dead")
 	returning := s.create(long + "-returning")
 	sweeper := s.afterGrace(sweep.Options{Delete: true, Concurrency: 1})
-	s.Inject(fake.Fault{Method: fake.Get, Times: 1, Before: func() { s.live = append(s.live, returning) }})
+	s.Inject(fake.Fault{Method: fake.MethodGet, Times: 1, Before: func() { s.live = append(s.live, returning) }})
 
 	s.requirePass(sweeper, actions{"Tried": 1, "Spared": 1})
 	assert.Equal(t, long+"-dead", s.Writes()[0].Ref.Name)

@@ -65,7 +65,7 @@ func TestConformanceOnLiveGateway(t *testing.T) {
 	if adminURL == "" {
 		t.Skip("set DEED_LIVE_APISIX to a gateway's admin URL, and DEED_LIVE_APISIX_KEY to its key")
 	}
-	provider, err := apisix.New("live", &http.Client{Timeout: 30 * time.Second}, adminURL, os.Getenv("DEED_LIVE_APISIX_KEY"))
+	provider, err := apisix.New("live", &http.Client{Timeout: 30 * time.Second}, adminURL, &apisix.Options{Key: os.Getenv("DEED_LIVE_APISIX_KEY")})
 	require.NoError(t, err)
 	runConformance(t, provider)
 }

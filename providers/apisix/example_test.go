@@ -17,7 +17,7 @@ func Example() {
 	standIn := httptest.NewServer(&apisixsim.Gateway{})
 	defer standIn.Close()
 
-	gateway, err := apisix.New("edge", http.DefaultClient, standIn.URL, apisixsim.Key)
+	gateway, err := apisix.New("edge", http.DefaultClient, standIn.URL, &apisix.Options{Key: apisixsim.Key})
 	if err != nil {
 		panic(err)
 	}

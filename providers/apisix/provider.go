@@ -1,6 +1,7 @@
 package apisix
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -27,13 +28,20 @@ var (
 	_ ownership.Lister   = (*Provider)(nil)
 )
 
+// Options configures a [Provider].
+type Options struct {
+	// Key is the admin key, or empty if the gateway needs none.
+	Key string
+}
+
 // New returns the provider for a gateway whose Admin API is at a URL such as
-// http://apisix-admin:9180. key is its admin key, or empty if it needs none.
+// http://apisix-admin:9180. opts may be nil.
 //
 // gateway is the scope of its refs. It is hashed into claims, so choose a name
 // that stays, not an address, and the same in every installation that reaches the
 // gateway: under another name, their claims would count as copies.
-func New(gateway string, client *http.Client, adminURL, key string) (*Provider, error) {
+func New(gateway string, client *http.Client, adminURL string, opts *Options) (*Provider, error) {
+	key := cmp.Or(opts, &Options{}).Key
 	if gateway == "" {
 		return nil, rest.Invalid("the gateway needs a name")
 	}

@@ -53,7 +53,7 @@ func newGateway(t *testing.T) *gateway {
 }
 
 func (g *gateway) connect(t *testing.T, transport http.RoundTripper) *apisix.Provider {
-	provider, err := apisix.New("edge", &http.Client{Transport: transport}, g.url, apisixsim.Key)
+	provider, err := apisix.New("edge", &http.Client{Transport: transport}, g.url, &apisix.Options{Key: apisixsim.Key})
 	require.NoError(t, err)
 	return provider
 }
@@ -266,16 +266,16 @@ func TestBadSpecsAreRefusedBeforeAnyRequest(t *testing.T) {
 
 func TestBadSettingsAreRefusedWithoutQuotingSecrets(t *testing.T) {
 	for _, given := range [][3]string{{"", "http://a", ""}, {"g", "a:9180", ""}, {"g", "http://u:" + secret + "@a", ""}, {"g", "http://a?x", ""}, {"g", "http://a", secret + "\n"}} {
-		_, err := apisix.New(given[0], http.DefaultClient, given[1], given[2])
+		_, err := apisix.New(given[0], http.DefaultClient, given[1], &apisix.Options{Key: given[2]})
 		require.ErrorIs(t, err, ownership.ErrInvalid, given)
 		assert.NotContains(t, err.Error(), secret)
 	}
-	_, err := apisix.New("g", nil, "http://a", "")
+	_, err := apisix.New("g", nil, "http://a", &apisix.Options{Key: ""})
 	assert.ErrorIs(t, err, ownership.ErrInvalid)
 }
 
 func TestAWrongKeyIsDenied(t *testing.T) {
-	provider, err := apisix.New("edge", http.DefaultClient, newGateway(t).url+"/apisix/admin/", "wrong")
+	provider, err := apisix.New("edge", http.DefaultClient, newGateway(t).url+"/apisix/admin/", &apisix.Options{Key: "wrong"})
 	require.NoError(t, err)
 	_, err = provider.Get(t.Context(), jack)
 	assert.ErrorIs(t, err, ownership.ErrDenied)

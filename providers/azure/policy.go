@@ -1,14 +1,18 @@
 package azure
 
-import "github.com/clouddeed/deed/ownership"
+import (
+	"encoding/json"
+
+	"github.com/clouddeed/deed/ownership"
+)
 
 const hasProtectTag = `{"field": "tags['` + ownership.ProtectTag + `']", "exists": "true"}`
 
 // ProtectPolicy returns an Azure Policy definition, as JSON, by which Azure itself
 // refuses anyone's delete of a resource that has [ownership.ProtectTag], and of
 // the group that holds it.
-func ProtectPolicy() []byte {
-	return []byte(`{
+func ProtectPolicy() json.RawMessage {
+	return json.RawMessage(`{
   "properties": {
     "displayName": "Deny deleting resources tagged ` + ownership.ProtectTag + `",
     "mode": "Indexed",
@@ -26,8 +30,8 @@ func ProtectPolicy() []byte {
 // ProtectGroupPolicy is [ProtectPolicy] for resource groups that have the tag
 // themselves. It is a second definition because the mode that stops a cascade
 // does not look at groups.
-func ProtectGroupPolicy() []byte {
-	return []byte(`{
+func ProtectGroupPolicy() json.RawMessage {
+	return json.RawMessage(`{
   "properties": {
     "displayName": "Deny deleting resource groups tagged ` + ownership.ProtectTag + `",
     "mode": "All",

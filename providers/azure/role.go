@@ -57,7 +57,7 @@ type roleDefinition struct {
 //
 // Azure's roles have no conditions on tags, so this one limits the installation
 // to some types, not to its own resources.
-func CustomRole(installation, subscriptionID string, opts *RoleOptions) ([]byte, error) {
+func CustomRole(installation, subscriptionID string, opts *RoleOptions) (json.RawMessage, error) {
 	if !claim.ValidInstallation(installation) {
 		return nil, armid.Invalid("the installation %q is not 1 to 40 characters of a-z, 0-9 and -", installation)
 	}

@@ -12,14 +12,14 @@ type Method string
 
 // The methods that would call a real cloud.
 const (
-	Get       Method = "Get"
-	List      Method = "List"
-	Blockers  Method = "Blockers"
-	Create    Method = "Create"
-	SetTag    Method = "SetTag"
-	RemoveTag Method = "RemoveTag"
-	Unlink    Method = "Unlink"
-	Delete    Method = "Delete"
+	MethodGet       Method = "Get"
+	MethodList      Method = "List"
+	MethodBlockers  Method = "Blockers"
+	MethodCreate    Method = "Create"
+	MethodSetTag    Method = "SetTag"
+	MethodRemoveTag Method = "RemoveTag"
+	MethodUnlink    Method = "Unlink"
+	MethodDelete    Method = "Delete"
 )
 
 // Call is one entry of the call log.
@@ -79,7 +79,7 @@ func (c *Cloud) Calls() []Call {
 // Writes returns the calls of the log that tried to change something.
 func (c *Cloud) Writes() []Call {
 	return slices.DeleteFunc(c.Calls(), func(call Call) bool {
-		return call.Method == Get || call.Method == List || call.Method == Blockers
+		return call.Method == MethodGet || call.Method == MethodList || call.Method == MethodBlockers
 	})
 }
 

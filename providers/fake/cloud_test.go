@@ -47,7 +47,7 @@ func TestFaultsPickTheirCalls(t *testing.T) {
 	first := cloud.Put(ownership.Resource{Ref: aws.ByName(aws.KindRole, "first")})
 	second := cloud.Put(ownership.Resource{Ref: aws.ByName(aws.KindRole, "second")})
 	errFault := errors.New("fault")
-	cloud.Inject(fake.Fault{Method: fake.Get, Ref: aws.ByName(aws.KindRole, "FIRST"), Skip: 1, Times: 2, Err: errFault})
+	cloud.Inject(fake.Fault{Method: fake.MethodGet, Ref: aws.ByName(aws.KindRole, "FIRST"), Skip: 1, Times: 2, Err: errFault})
 
 	for _, ref := range []ownership.Ref{first, second, first, second, first, first} {
 		_, _ = cloud.Get(t.Context(), ref)

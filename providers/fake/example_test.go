@@ -13,7 +13,7 @@ import (
 // A create takes effect but its reply is lost. Retrying makes no second volume.
 func Example() {
 	cloud := fake.New(nil)
-	cloud.Inject(fake.Fault{Method: fake.Create, Times: 1, TookEffect: true, Err: errors.New("connection reset")})
+	cloud.Inject(fake.Fault{Method: fake.MethodCreate, Times: 1, TookEffect: true, Err: errors.New("connection reset")})
 	manager, _ := ownership.New("prod-eu", &ownership.Options{Now: cloud.Now}, cloud)
 	owner := manager.For(ownership.Owner{Kind: "Disk", Namespace: "shop", Name: "db"})
 

@@ -27,7 +27,7 @@ func (c *Cloud) Resolve(_ context.Context, ref ownership.Ref) (ownership.Ref, er
 
 // Get implements ownership.Provider.
 func (c *Cloud) Get(ctx context.Context, ref ownership.Ref) (ownership.Resource, error) {
-	return call(ctx, c, Call{Method: Get, Ref: ref}, func() (ownership.Resource, error) {
+	return call(ctx, c, Call{Method: MethodGet, Ref: ref}, func() (ownership.Resource, error) {
 		return c.read(ref, c.now.Add(-c.lag))
 	})
 }
@@ -36,7 +36,7 @@ func (c *Cloud) Get(ctx context.Context, ref ownership.Ref) (ownership.Resource,
 // each time, as it would on EC2.
 func (c *Cloud) Create(ctx context.Context, spec ownership.Spec, tags ownership.Tags) (ownership.Resource, error) {
 	ref := spec.Ref
-	return call(ctx, c, Call{Method: Create, Ref: ref}, func() (ownership.Resource, error) {
+	return call(ctx, c, Call{Method: MethodCreate, Ref: ref}, func() (ownership.Resource, error) {
 		if len(tags) > c.opts.MaxTags {
 			return ownership.Resource{}, c.tagsFull()
 		}
@@ -66,21 +66,21 @@ func (c *Cloud) upsert(s *slot, tags ownership.Tags) (ownership.Resource, error)
 
 // SetTag implements ownership.Provider.
 func (c *Cloud) SetTag(ctx context.Context, r ownership.Resource, key, value string) error {
-	return c.write(ctx, Call{Method: SetTag, Ref: r.Ref, Key: key, Value: value}, func() error {
+	return c.write(ctx, Call{Method: MethodSetTag, Ref: r.Ref, Key: key, Value: value}, func() error {
 		return c.retag(r.Ref, func(tags ownership.Tags) { tags[key] = value })
 	})
 }
 
 // RemoveTag implements ownership.Provider.
 func (c *Cloud) RemoveTag(ctx context.Context, r ownership.Resource, key string) error {
-	return c.write(ctx, Call{Method: RemoveTag, Ref: r.Ref, Key: key}, func() error {
+	return c.write(ctx, Call{Method: MethodRemoveTag, Ref: r.Ref, Key: key}, func() error {
 		return c.retag(r.Ref, func(tags ownership.Tags) { delete(tags, key) })
 	})
 }
 
 // Blockers implements ownership.Provider.
 func (c *Cloud) Blockers(ctx context.Context, r ownership.Resource) ([]ownership.Blocker, error) {
-	return call(ctx, c, Call{Method: Blockers, Ref: r.Ref}, func() ([]ownership.Blocker, error) {
+	return call(ctx, c, Call{Method: MethodBlockers, Ref: r.Ref}, func() ([]ownership.Blocker, error) {
 		s, err := c.live(r.Ref)
 		if err != nil {
 			return nil, err
@@ -92,7 +92,7 @@ func (c *Cloud) Blockers(ctx context.Context, r ownership.Resource) ([]ownership
 // Delete implements ownership.Provider. Like IAM and Azure, it deletes whatever
 // has the name, with no regard to the UID.
 func (c *Cloud) Delete(ctx context.Context, r ownership.Resource) error {
-	return c.write(ctx, Call{Method: Delete, Ref: r.Ref}, func() error {
+	return c.write(ctx, Call{Method: MethodDelete, Ref: r.Ref}, func() error {
 		s, err := c.live(r.Ref)
 		if err != nil {
 			return err
@@ -112,7 +112,7 @@ func (c *Cloud) Delete(ctx context.Context, r ownership.Resource) error {
 
 // Unlink implements ownership.Unlinker: r stops blocking the peers.
 func (c *Cloud) Unlink(ctx context.Context, r ownership.Resource, peers []ownership.Ref) error {
-	return c.write(ctx, Call{Method: Unlink, Ref: r.Ref}, func() error {
+	return c.write(ctx, Call{Method: MethodUnlink, Ref: r.Ref}, func() error {
 		for _, peer := range peers {
 			if s, _ := c.live(peer); s != nil {
 				s.blockers = slices.DeleteFunc(s.blockers, func(b ownership.Blocker) bool { return b.Ref.Same(r.Ref) })
@@ -128,7 +128,7 @@ func (c *Cloud) List(ctx context.Context, kind, _ string) iter.Seq2[ownership.Re
 	const pageSize = 100
 	return func(yield func(ownership.Resource, error) bool) {
 		for next, more := 0, true; more; {
-			page, err := call(ctx, c, Call{Method: List, Ref: ownership.Ref{Kind: kind}}, func() (page []ownership.Resource, _ error) {
+			page, err := call(ctx, c, Call{Method: MethodList, Ref: ownership.Ref{Kind: kind}}, func() (page []ownership.Resource, _ error) {
 				for ; next < len(c.slots) && len(page) < pageSize; next++ {
 					if s := c.slots[next]; s.latest().resource.Ref.Kind == kind {
 						if r, ok := c.show(s, c.now.Add(-c.lag)); ok {

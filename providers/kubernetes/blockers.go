@@ -42,10 +42,10 @@ func (p *Provider) Blockers(ctx context.Context, r ownership.Resource) ([]owners
 			if err := object.Decode(&h); err != nil {
 				return nil, fmt.Errorf("listing %s: %w", in.qualified(), err)
 			}
-			if in.namespace != "" && goesWithNamespace(in.Resource, h.Metadata) {
+			if in.namespace != "" && goesWithNamespace(in.GroupVersionResource, h.Metadata) {
 				continue
 			}
-			ref := address{in.Resource, h.Metadata.Namespace, h.Metadata.Name}.ref(p.cluster)
+			ref := address{in.GroupVersionResource, h.Metadata.Namespace, h.Metadata.Name}.ref(p.cluster)
 			if blockers = append(blockers, ownership.Blocker{Text: ref.Parent + "/" + ref.Name, Ref: ref}); len(blockers) == mostBlockers {
 				return blockers, nil
 			}
@@ -55,7 +55,7 @@ func (p *Provider) Blockers(ctx context.Context, r ownership.Resource) ([]owners
 }
 
 // goesWithNamespace reports whether Kubernetes itself put an object in a namespace.
-func goesWithNamespace(resource Resource, m metadata) bool {
+func goesWithNamespace(resource GroupVersionResource, m metadata) bool {
 	switch resource.qualified() + "/" + m.Name {
 	case "serviceaccounts/default", "configmaps/kube-root-ca.crt":
 		return true
@@ -77,10 +77,10 @@ func (p *Provider) collectionsIn(ctx context.Context, namespace string) ([]addre
 	if err := p.discover(ctx, "/apis", "APIGroupList", &index); err != nil {
 		return nil, err
 	}
-	versions := []Resource{{Version: "v1"}}
+	versions := []GroupVersionResource{{Version: "v1"}}
 	for _, group := range index.Groups {
 		for _, version := range group.Versions {
-			versions = append(versions, Resource{Group: group.Name, Version: version.Version})
+			versions = append(versions, GroupVersionResource{Group: group.Name, Version: version.Version})
 		}
 	}
 
@@ -102,7 +102,7 @@ func (p *Provider) collectionsIn(ctx context.Context, namespace string) ([]addre
 			stored := !strings.Contains(r.Name, "/") && slices.Contains(r.Verbs, "list") && slices.Contains(r.Verbs, "delete")
 			if r.Namespaced && stored && !seen[resource.qualified()] {
 				seen[resource.qualified()] = true
-				collections = append(collections, address{Resource: resource, namespace: namespace})
+				collections = append(collections, address{GroupVersionResource: resource, namespace: namespace})
 			}
 		}
 	}
@@ -139,7 +139,7 @@ func collectionOf(crd ownership.Resource) ([]address, error) {
 	plural, group, _ := strings.Cut(crd.Ref.Name, ".")
 	for _, version := range definition.Spec.Versions {
 		if version.Served {
-			return []address{{Resource: Resource{group, version.Name, plural}}}, nil
+			return []address{{GroupVersionResource: GroupVersionResource{group, version.Name, plural}}}, nil
 		}
 	}
 	return nil, fmt.Errorf("no version of %s is served, so its objects cannot be seen", crd.Ref.Name)

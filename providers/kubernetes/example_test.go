@@ -16,8 +16,8 @@ func Example() {
 	defer apiServer.Close()
 
 	// With controller-runtime, pass mgr.GetHTTPClient() and mgr.GetConfig().Host.
-	configMaps := kubernetes.Resource{Version: "v1", Resource: "configmaps"}
-	cluster, err := kubernetes.New("local", apiServer.Client(), apiServer.URL, configMaps)
+	configMaps := kubernetes.GroupVersionResource{Version: "v1", Resource: "configmaps"}
+	cluster, err := kubernetes.New("local", apiServer.Client(), apiServer.URL, &kubernetes.Options{Resources: []kubernetes.GroupVersionResource{configMaps}})
 	if err != nil {
 		panic(err)
 	}

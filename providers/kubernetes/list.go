@@ -12,12 +12,12 @@ import (
 	"github.com/clouddeed/deed/providers/internal/rest"
 )
 
-// List implements [ownership.Lister], across all namespaces, for the resources
-// given to [New].
+// List implements [ownership.Lister], across all namespaces, for
+// [Options.Resources].
 func (p *Provider) List(ctx context.Context, kind, key string) iter.Seq2[ownership.Resource, error] {
 	return func(yield func(ownership.Resource, error) bool) {
-		if kind != KindObject || len(p.resources) == 0 {
-			yield(ownership.Resource{}, rest.Invalid("only %s can be listed, and only the resources given to kubernetes.New", KindObject))
+		if kind != KindObject {
+			yield(ownership.Resource{}, rest.Invalid("only %s can be listed", KindObject))
 			return
 		}
 		selector := ""
@@ -25,7 +25,7 @@ func (p *Provider) List(ctx context.Context, kind, key string) iter.Seq2[ownersh
 			selector = objectKey(key)
 		}
 		for _, resource := range p.resources {
-			for object, err := range p.objects(ctx, address{Resource: resource}, selector) {
+			for object, err := range p.objects(ctx, address{GroupVersionResource: resource}, selector) {
 				var r ownership.Resource
 				if err == nil {
 					r, err = p.resource(resource, object)

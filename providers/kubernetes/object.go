@@ -64,7 +64,7 @@ func liveOf(r ownership.Resource) (*live, error) {
 
 // resource converts an object. It refuses anything less than a whole one, which
 // would otherwise pass for an object with no claim.
-func (p *Provider) resource(kind Resource, object rest.Private) (ownership.Resource, error) {
+func (p *Provider) resource(kind GroupVersionResource, object rest.Private) (ownership.Resource, error) {
 	var h header
 	if object.Decode(&h) != nil || h.Metadata.Name == "" || h.Metadata.UID == "" || h.Metadata.ResourceVersion == "" {
 		return ownership.Resource{}, errors.New("the reply is not a Kubernetes object with a name, UID and resourceVersion")

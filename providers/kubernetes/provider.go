@@ -1,6 +1,7 @@
 package kubernetes
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -18,7 +19,7 @@ import (
 type Provider struct {
 	cluster   string
 	client    *rest.Client
-	resources []Resource
+	resources []GroupVersionResource
 }
 
 var (
@@ -26,17 +27,23 @@ var (
 	_ ownership.Lister   = (*Provider)(nil)
 )
 
+// Options configures a [Provider].
+type Options struct {
+	// Resources are those that List covers, so a sweep sees no others. They are also
+	// read in the version given here, whatever a ref says, so that records outlive an
+	// API version. Objects of any other resource can be made and deleted too.
+	Resources []GroupVersionResource
+}
+
 // New returns the provider for a cluster. client is from client-go's
 // rest.HTTPClientFor, and host is the Host of the same rest.Config.
 //
 // cluster is the scope of its refs. It is hashed into claims, so choose a name
 // that stays, not an address, and the same in every installation that reaches the
 // cluster: under another name, their claims would count as copies.
-//
-// resources are those that List covers. They are also read in the version given
-// here, whatever a ref says, so that records outlive an API version. Objects of
-// any other resource can be made and deleted too.
-func New(cluster string, client *http.Client, host string, resources ...Resource) (*Provider, error) {
+// opts may be nil.
+func New(cluster string, client *http.Client, host string, opts *Options) (*Provider, error) {
+	resources := cmp.Or(opts, &Options{}).Resources
 	if cluster == "" {
 		return nil, rest.Invalid("the cluster needs a name")
 	}
@@ -44,7 +51,7 @@ func New(cluster string, client *http.Client, host string, resources ...Resource
 		if err := resource.validate(); err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(resources[:i], func(r Resource) bool { return r.qualified() == resource.qualified() }) {
+		if slices.ContainsFunc(resources[:i], func(r GroupVersionResource) bool { return r.qualified() == resource.qualified() }) {
 			return nil, rest.Invalid("the resource %s is given twice", resource.qualified())
 		}
 	}
@@ -82,7 +89,7 @@ func (p *Provider) Get(ctx context.Context, ref ownership.Ref) (ownership.Resour
 	if err != nil {
 		return ownership.Resource{}, err
 	}
-	return p.resource(at.Resource, object)
+	return p.resource(at.GroupVersionResource, object)
 }
 
 // Create implements [ownership.Provider].
@@ -106,7 +113,7 @@ func (p *Provider) Create(ctx context.Context, spec ownership.Spec, tags ownersh
 	if err != nil {
 		return ownership.Resource{}, err
 	}
-	return p.resource(at.Resource, object)
+	return p.resource(at.GroupVersionResource, object)
 }
 
 // SetTag implements [ownership.Provider].
@@ -155,7 +162,7 @@ func (p *Provider) patch(ctx context.Context, r ownership.Resource, labels, anno
 	if err != nil {
 		return err
 	}
-	patched, err := p.resource(at.Resource, object)
+	patched, err := p.resource(at.GroupVersionResource, object)
 	if err != nil {
 		return err
 	}
@@ -181,7 +188,7 @@ func (p *Provider) Delete(ctx context.Context, r ownership.Resource) error {
 	if s, ok := statusOf(reply); ok && s.Status == "Success" {
 		return nil
 	}
-	left, err := p.resource(at.Resource, reply)
+	left, err := p.resource(at.GroupVersionResource, reply)
 	if err == nil && left.Deleting {
 		return fmt.Errorf("%w: the object is terminating", ownership.ErrPending)
 	}

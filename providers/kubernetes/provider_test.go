@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	configMaps = kubernetes.Resource{Version: "v1", Resource: "configmaps"}
+	configMaps = kubernetes.GroupVersionResource{Version: "v1", Resource: "configmaps"}
 	settings   = kubernetes.Ref(configMaps, "shop", "settings")
 	owner      = ownership.Owner{Kind: "Cluster", Namespace: "red", Name: "edge"}
 )
@@ -56,7 +56,7 @@ func newCluster(t *testing.T, installation string) *cluster {
 	t.Cleanup(server.Close)
 	var err error
 	c.url = server.URL
-	c.provider, err = kubernetes.New("local", server.Client(), c.url, configMaps)
+	c.provider, err = kubernetes.New("local", server.Client(), c.url, &kubernetes.Options{Resources: []kubernetes.GroupVersionResource{configMaps}})
 	require.NoError(t, err)
 	c.manager, err = ownership.New(installation, nil, c.provider)
 	require.NoError(t, err)
@@ -93,8 +93,8 @@ func TestConformance(t *testing.T) {
 			kubernetes.Ref(configMaps, "shop", ".."),
 			kubernetes.Ref(configMaps, "shop", "a/status"),
 			kubernetes.Ref(configMaps, "shop/..", "a"),
-			kubernetes.Ref(kubernetes.Resource{Version: "v1?", Resource: "secrets"}, "shop", "a"),
-			kubernetes.Ref(kubernetes.Resource{Version: "v1", Resource: "Secret"}, "shop", "a"),
+			kubernetes.Ref(kubernetes.GroupVersionResource{Version: "v1?", Resource: "secrets"}, "shop", "a"),
+			kubernetes.Ref(kubernetes.GroupVersionResource{Version: "v1", Resource: "Secret"}, "shop", "a"),
 			{Kind: kubernetes.KindObject, Parent: "secrets/shop", Name: "a"},
 			{Kind: kubernetes.KindObject, Parent: "configmaps/shop", Name: "a", ID: "/api/v1/namespaces/shop/secrets/a"},
 		},
@@ -103,7 +103,7 @@ func TestConformance(t *testing.T) {
 
 func TestEveryRequestCanFail(t *testing.T) {
 	c, transport := newCluster(t, "prod"), &faulttest.Transport{}
-	provider, err := kubernetes.New("local", &http.Client{Transport: transport}, c.url)
+	provider, err := kubernetes.New("local", &http.Client{Transport: transport}, c.url, nil)
 	require.NoError(t, err)
 	faulttest.Run(t, faulttest.Harness{Provider: provider, Transport: transport, Outside: c.provider, NewSpec: newSpec})
 }
@@ -113,8 +113,8 @@ func TestClaimsAreFrozenAndOutliveTheVersion(t *testing.T) {
 	for binding, refs := range map[string][]ownership.Ref{
 		"c5b1478bb2d9": {settings, {Kind: kubernetes.KindObject, Parent: "configmaps/shop", Name: "settings"}},
 		"34cc7910701d": {
-			kubernetes.Ref(kubernetes.Resource{Group: "rbac.authorization.k8s.io", Version: "v1", Resource: "clusterroles"}, "", "a:B"),
-			kubernetes.Ref(kubernetes.Resource{Group: "rbac.authorization.k8s.io", Version: "v1beta1", Resource: "clusterroles"}, "", "a:B"),
+			kubernetes.Ref(kubernetes.GroupVersionResource{Group: "rbac.authorization.k8s.io", Version: "v1", Resource: "clusterroles"}, "", "a:B"),
+			kubernetes.Ref(kubernetes.GroupVersionResource{Group: "rbac.authorization.k8s.io", Version: "v1beta1", Resource: "clusterroles"}, "", "a:B"),
 		},
 	} {
 		for _, ref := range refs {
@@ -152,7 +152,7 @@ func TestTheClaimIsAnAnnotationWithALabelToListBy(t *testing.T) {
 func TestARecordOfARetiredVersionCanStillBeDeleted(t *testing.T) {
 	c := newCluster(t, "prod")
 	c.create(t, "settings")
-	result, err := c.own.SafeDelete(t.Context(), kubernetes.Ref(kubernetes.Resource{Version: "v1beta1", Resource: "configmaps"}, "shop", "settings"))
+	result, err := c.own.SafeDelete(t.Context(), kubernetes.Ref(kubernetes.GroupVersionResource{Version: "v1beta1", Resource: "configmaps"}, "shop", "settings"))
 	require.NoError(t, err)
 	assert.Equal(t, ownership.ReasonDeleted, result.Reason)
 }
@@ -313,11 +313,11 @@ func TestBadSpecsAreRefusedBeforeAnyRequest(t *testing.T) {
 
 func TestBadSettingsAreRefused(t *testing.T) {
 	refused := func(_ *kubernetes.Provider, err error) { assert.ErrorIs(t, err, ownership.ErrInvalid) }
-	refused(kubernetes.New("", http.DefaultClient, "https://127.0.0.1"))
-	refused(kubernetes.New("local", nil, "https://127.0.0.1"))
-	refused(kubernetes.New("local", http.DefaultClient, ""))
-	refused(kubernetes.New("local", http.DefaultClient, "https://127.0.0.1", kubernetes.Resource{Resource: "pods"}))
-	refused(kubernetes.New("local", http.DefaultClient, "https://127.0.0.1", configMaps, configMaps))
+	refused(kubernetes.New("", http.DefaultClient, "https://127.0.0.1", nil))
+	refused(kubernetes.New("local", nil, "https://127.0.0.1", nil))
+	refused(kubernetes.New("local", http.DefaultClient, "", nil))
+	refused(kubernetes.New("local", http.DefaultClient, "https://127.0.0.1", &kubernetes.Options{Resources: []kubernetes.GroupVersionResource{kubernetes.GroupVersionResource{Resource: "pods"}}}))
+	refused(kubernetes.New("local", http.DefaultClient, "https://127.0.0.1", &kubernetes.Options{Resources: []kubernetes.GroupVersionResource{configMaps, configMaps}}))
 }
 
 func TestASpecCanBringItsOwnCreateCall(t *testing.T) {

@@ -12,8 +12,9 @@ import (
 // KindObject is the kind of every Kubernetes object.
 const KindObject = kinds.KubernetesObject
 
-// Resource is a type of object. A schema.GroupVersionResource converts to it.
-type Resource struct {
+// GroupVersionResource is a type of object. The schema package's type of that
+// name converts to it, so it never gains a field.
+type GroupVersionResource struct {
 	// Group is empty for the core group.
 	Group   string
 	Version string
@@ -23,13 +24,13 @@ type Resource struct {
 
 // Ref points at an object. namespace is empty for one of cluster scope. The
 // version is only in the ref's ID, so a claim outlives it.
-func Ref(resource Resource, namespace, name string) ownership.Ref {
+func Ref(resource GroupVersionResource, namespace, name string) ownership.Ref {
 	return address{resource, namespace, name}.ref("")
 }
 
 // address is where an object is. With no name it is a collection.
 type address struct {
-	Resource
+	GroupVersionResource
 	namespace, name string
 }
 
@@ -38,7 +39,7 @@ var (
 	dnsDomain = regexp.MustCompile(`^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$`)
 )
 
-func (r Resource) validate() error {
+func (r GroupVersionResource) validate() error {
 	if !dnsLabel.MatchString(r.Resource) || !dnsLabel.MatchString(r.Version) || r.Group != "" && !dnsDomain.MatchString(r.Group) {
 		return rest.Invalid("group %q, version %q and resource %q do not name a Kubernetes resource", r.Group, r.Version, r.Resource)
 	}
@@ -53,15 +54,19 @@ func (a address) validate() error {
 	if a.name == "" || a.name == "." || a.name == ".." || strings.ContainsAny(a.name, "/%") {
 		return rest.Invalid("%q is not the name of a Kubernetes object", a.name)
 	}
-	return a.Resource.validate()
+	return a.GroupVersionResource.validate()
 }
 
 // qualified is the resource as kubectl spells it, such as "deployments.apps".
-func (r Resource) qualified() string { return strings.TrimSuffix(r.Resource+"."+r.Group, ".") }
+func (r GroupVersionResource) qualified() string {
+	return strings.TrimSuffix(r.Resource+"."+r.Group, ".")
+}
 
-func (r Resource) apiVersion() string { return strings.TrimPrefix(r.Group+"/"+r.Version, "/") }
+func (r GroupVersionResource) apiVersion() string {
+	return strings.TrimPrefix(r.Group+"/"+r.Version, "/")
+}
 
-func (r Resource) root() string {
+func (r GroupVersionResource) root() string {
 	if r.Group == "" {
 		return "/api/" + r.Version
 	}
@@ -70,9 +75,9 @@ func (r Resource) root() string {
 
 func (a address) collection() string {
 	if a.namespace == "" {
-		return a.root() + "/" + a.Resource.Resource
+		return a.root() + "/" + a.Resource
 	}
-	return a.root() + "/namespaces/" + a.namespace + "/" + a.Resource.Resource
+	return a.root() + "/namespaces/" + a.namespace + "/" + a.Resource
 }
 
 // ref's Parent and Name are hashed into claims, so their form never changes.
@@ -93,7 +98,7 @@ func (p *Provider) locate(ref ownership.Ref) (address, error) {
 	a := address{name: ref.Name}
 	var qualified string
 	qualified, a.namespace, _ = strings.Cut(ref.Parent, "/")
-	a.Resource.Resource, a.Group, _ = strings.Cut(qualified, ".")
+	a.Resource, a.Group, _ = strings.Cut(qualified, ".")
 	if ref.ID != "" {
 		a.Version, _, _ = strings.Cut(strings.TrimPrefix(ref.ID, a.root()), "/")
 		if err := a.validate(); err != nil {

@@ -25,9 +25,9 @@ func checkRef(t *testing.T, parts [5]string) (accepted bool) {
 		sent = r
 		return nil, io.EOF
 	})}
-	provider, err := kubernetes.New("local", client, "127.0.0.1:1")
+	provider, err := kubernetes.New("local", client, "127.0.0.1:1", nil)
 	require.NoError(t, err)
-	ref := kubernetes.Ref(kubernetes.Resource{Group: parts[0], Version: parts[1], Resource: parts[2]}, parts[3], parts[4])
+	ref := kubernetes.Ref(kubernetes.GroupVersionResource{Group: parts[0], Version: parts[1], Resource: parts[2]}, parts[3], parts[4])
 	resolved, err := provider.Resolve(t.Context(), ref)
 	if err != nil {
 		require.ErrorIs(t, err, ownership.ErrInvalid)

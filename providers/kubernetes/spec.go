@@ -12,14 +12,14 @@ import (
 
 // manifest is Spec.Input.
 type manifest struct {
-	resource Resource
+	resource GroupVersionResource
 	object   rest.Private
 }
 
 // Object returns the spec of an object, which is anything that encodes as its
 // JSON: a client-go type, a *unstructured.Unstructured or a map. It needs a name,
 // and a namespace unless it is of cluster scope. A custom resource needs its kind.
-func Object(resource Resource, object any) ownership.Spec {
+func Object(resource GroupVersionResource, object any) ownership.Spec {
 	spec := ownership.Spec{Ref: ownership.Ref{Kind: KindObject}}
 	fields, err := rest.ToFields(object)
 	if err != nil {

@@ -33,7 +33,7 @@ func classify(reply rest.Reply, at address) error {
 	s, _ := statusOf(reply.Body)
 	switch {
 	case reply.Status == http.StatusNotFound && s.Reason == "NotFound" && s.Details.Name != "":
-		if s.Details.Name == at.name && s.Details.Group == at.Group && s.Details.Kind == at.Resource.Resource {
+		if s.Details.Name == at.name && s.Details.Group == at.Group && s.Details.Kind == at.Resource {
 			return fmt.Errorf("%w: %s", ownership.ErrNotFound, s.Message)
 		}
 		return reply.Failure(s.Message) // Something else is missing, such as the namespace.

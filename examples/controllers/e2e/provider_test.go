@@ -28,10 +28,10 @@ import (
 type object = map[string]any
 
 var (
-	secrets      = kubernetes.Resource(corev1.SchemeGroupVersion.WithResource("secrets"))
-	namespaces   = kubernetes.Resource(corev1.SchemeGroupVersion.WithResource("namespaces"))
-	clusterRoles = kubernetes.Resource(rbacv1.SchemeGroupVersion.WithResource("clusterroles"))
-	crds         = kubernetes.Resource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
+	secrets      = kubernetes.GroupVersionResource(corev1.SchemeGroupVersion.WithResource("secrets"))
+	namespaces   = kubernetes.GroupVersionResource(corev1.SchemeGroupVersion.WithResource("namespaces"))
+	clusterRoles = kubernetes.GroupVersionResource(rbacv1.SchemeGroupVersion.WithResource("clusterroles"))
+	crds         = kubernetes.GroupVersionResource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
 )
 
 func transportOf(t *testing.T, cluster *testbed.Cluster) http.RoundTripper {
@@ -41,7 +41,7 @@ func transportOf(t *testing.T, cluster *testbed.Cluster) http.RoundTripper {
 }
 
 func providerOver(t *testing.T, cluster *testbed.Cluster, transport http.RoundTripper) *kubernetes.Provider {
-	provider, err := kubernetes.New("local", &http.Client{Transport: transport}, cluster.Config.Host, secrets, clusterRoles, controller.AzureIdentities)
+	provider, err := kubernetes.New("local", &http.Client{Transport: transport}, cluster.Config.Host, &kubernetes.Options{Resources: []kubernetes.GroupVersionResource{secrets, clusterRoles, controller.AzureIdentities}})
 	require.NoError(t, err)
 	return provider
 }
@@ -65,7 +65,7 @@ func newObjectSite(t *testing.T) objectSite {
 	return s
 }
 
-func (s objectSite) make(resource kubernetes.Resource, manifest any) ownership.Result {
+func (s objectSite) make(resource kubernetes.GroupVersionResource, manifest any) ownership.Result {
 	result, err := adopt.OrCreate(s.t.Context(), s.owner, kubernetes.Object(resource, manifest), adopt.Never())
 	require.NoError(s.t, err)
 	return result
@@ -131,10 +131,10 @@ func TestTheAPIServerEnforcesThePreconditions(t *testing.T) {
 func TestAMissingCRDIsNotAMissingObject(t *testing.T) {
 	s := newObjectSite(t)
 	for _, ref := range []ownership.Ref{
-		kubernetes.Ref(kubernetes.Resource{Group: "absent.example.com", Version: "v1", Resource: "widgets"}, s.red, "a"),
-		kubernetes.Ref(kubernetes.Resource{Group: "aadpodidentity.k8s.io", Version: "v1", Resource: "widgets"}, s.red, "a"),
-		kubernetes.Ref(kubernetes.Resource{Group: "deed.example.com", Version: "v9", Resource: "iamroles"}, s.red, "a"),
-		kubernetes.Ref(kubernetes.Resource{Version: "v1", Resource: "widgets"}, s.red, "a"),
+		kubernetes.Ref(kubernetes.GroupVersionResource{Group: "absent.example.com", Version: "v1", Resource: "widgets"}, s.red, "a"),
+		kubernetes.Ref(kubernetes.GroupVersionResource{Group: "aadpodidentity.k8s.io", Version: "v1", Resource: "widgets"}, s.red, "a"),
+		kubernetes.Ref(kubernetes.GroupVersionResource{Group: "deed.example.com", Version: "v9", Resource: "iamroles"}, s.red, "a"),
+		kubernetes.Ref(kubernetes.GroupVersionResource{Version: "v1", Resource: "widgets"}, s.red, "a"),
 		kubernetes.Ref(secrets, "", "a"),
 		kubernetes.Ref(controller.AzureIdentities, "", "a"),
 		kubernetes.Ref(clusterRoles, s.red, "a"),
@@ -157,7 +157,7 @@ func TestANamespaceOrCRDIsBlockedByWhatItWouldTakeWithIt(t *testing.T) {
 		"versions": []object{{"name": "v1", "served": true, "storage": true, "schema": object{"openAPIV3Schema": object{"type": "object"}}}},
 	}})
 	s.create(&corev1.ServiceAccount{ObjectMeta: named(name, "default")})
-	widget := kubernetes.Object(kubernetes.Resource{Group: group, Version: "v1", Resource: "widgets"},
+	widget := kubernetes.Object(kubernetes.GroupVersionResource{Group: group, Version: "v1", Resource: "widgets"},
 		object{"kind": "Widget", "metadata": object{"namespace": name, "name": "theirs"}})
 	var theirs ownership.Resource
 	require.Eventually(t, func() bool {

@@ -56,8 +56,11 @@ func reconcileRole(ctx context.Context, fin *finalizer.Finalizer, role *v1alpha1
 	}
 	spec := awsiam.Role(&iam.CreateRoleInput{RoleName: &role.Spec.RoleName, AssumeRolePolicyDocument: &role.Spec.TrustPolicy})
 	result, err := adopt.OrCreate(ctx, fin, spec, adopt.IfTagged("adoptable-by", role.Namespace))
-	if err == nil { // The role is ours, so this is the place to update it.
-		_, err = fin.Prune(ctx, []ownership.Ref{result.Ref}) // The role of an earlier name goes.
+	wanted := []ownership.Ref{spec.Ref}
+	if err != nil {
+		return result, errors.Join(err, fin.Withdraw(ctx, wanted)) // So that no bid on an earlier name stays.
 	}
+	// The role is ours, so this is the place to update it.
+	_, err = fin.Prune(ctx, wanted) // The role of an earlier name goes.
 	return result, err
 }

@@ -14,8 +14,8 @@ import (
 
 // The resources of aad-pod-identity that a Cluster needs.
 var (
-	AzureIdentities       = kubernetes.Resource{Group: "aadpodidentity.k8s.io", Version: "v1", Resource: "azureidentities"}
-	AzureIdentityBindings = kubernetes.Resource{Group: "aadpodidentity.k8s.io", Version: "v1", Resource: "azureidentitybindings"}
+	AzureIdentities       = kubernetes.GroupVersionResource{Group: "aadpodidentity.k8s.io", Version: "v1", Resource: "azureidentities"}
+	AzureIdentityBindings = kubernetes.GroupVersionResource{Group: "aadpodidentity.k8s.io", Version: "v1", Resource: "azureidentitybindings"}
 )
 
 // +kubebuilder:rbac:groups=deed.example.com,resources=clusters,verbs=list;watch;patch
@@ -45,7 +45,7 @@ func Clusters(namespace string) Definition {
 func IdentityObjects(cluster *v1alpha1.Cluster, namespace string) []ownership.Spec {
 	type fields = map[string]any
 	name := cluster.Namespace + "." + cluster.Name // A namespace has no dot, so no two Clusters share it.
-	object := func(resource kubernetes.Resource, kind string, spec fields) ownership.Spec {
+	object := func(resource kubernetes.GroupVersionResource, kind string, spec fields) ownership.Spec {
 		return kubernetes.Object(resource, fields{"kind": kind, "metadata": fields{"namespace": namespace, "name": name}, "spec": spec})
 	}
 	return []ownership.Spec{

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -46,7 +45,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		if err = r.Ensure(ctx, c, object); err == nil {
 			err = c.announce(c.finalizer.Prune(ctx, c.wanted, c.onDelete))
 		} else {
-			c.withdraw(ctx)
+			// A failure of this is retried with the reconcile, whose own error matters more.
+			_ = c.finalizer.Withdraw(ctx, c.wanted)
 		}
 	}
 	return r.report(ctx, object, c, err)
@@ -94,21 +94,6 @@ func (c *Claims) Claim(ctx context.Context, spec ownership.Spec, policy ownershi
 		c.event(corev1.EventTypeNormal, string(result.Reason), result.Ref.String(), result.Message)
 	}
 	return result, err
-}
-
-// withdraw takes back the bid of any adoption that was interrupted and is not being
-// pursued, as after a rename. Left there, it would keep every other adopter waiting.
-// The reconcile has failed already, so a failure here is retried with it.
-func (c *Claims) withdraw(ctx context.Context) {
-	records, _ := c.finalizer.Records()
-	for _, record := range records {
-		if record.Confirmed || slices.ContainsFunc(c.wanted, record.Ref.Same) {
-			continue
-		}
-		if result, _ := c.owner.Check(ctx, record.Ref); result.Claim.State == ownership.StateBid {
-			_, _ = c.owner.Release(ctx, record.Ref)
-		}
-	}
 }
 
 // finalize needs nothing but the object's records. It returns what was abandoned.

@@ -65,7 +65,7 @@ func roles(ctx context.Context, _ ctrl.Manager, _ *options) (controller.Definiti
 }
 
 func clusters(_ context.Context, mgr ctrl.Manager, o *options) (controller.Definition, []ownership.Provider, error) {
-	provider, err := kubernetes.New("local", mgr.GetHTTPClient(), mgr.GetConfig().Host, controller.AzureIdentities, controller.AzureIdentityBindings)
+	provider, err := kubernetes.New("local", mgr.GetHTTPClient(), mgr.GetConfig().Host, &kubernetes.Options{Resources: []kubernetes.GroupVersionResource{controller.AzureIdentities, controller.AzureIdentityBindings}})
 	return controller.Clusters(o.namespace), []ownership.Provider{provider}, err
 }
 
@@ -84,6 +84,6 @@ func assignedIdentities(context.Context, ctrl.Manager, *options) (controller.Def
 }
 
 func consumers(_ context.Context, mgr ctrl.Manager, o *options) (controller.Definition, []ownership.Provider, error) {
-	provider, err := apisix.New("gateway", &http.Client{Timeout: 30 * time.Second}, o.gateway, os.Getenv("APISIX_ADMIN_KEY"))
+	provider, err := apisix.New("gateway", &http.Client{Timeout: 30 * time.Second}, o.gateway, &apisix.Options{Key: os.Getenv("APISIX_ADMIN_KEY")})
 	return controller.Consumers(mgr.GetAPIReader()), []ownership.Provider{provider}, err
 }
