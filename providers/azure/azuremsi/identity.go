@@ -61,13 +61,15 @@ func (p *Provider) createIdentity(ctx context.Context, spec ownership.Spec, tags
 		return ownership.Resource{}, err
 	}
 	input.Tags = armclient.ToSDK(tags)
+	var reply armmsi.UserAssignedIdentitiesClientCreateOrUpdateResponse
 	return armclient.Create(ctx, p.client, armclient.Creation[armmsi.Identity]{
 		Spec: spec,
 		Tags: tags,
-		Put: func(ctx context.Context) error {
-			_, err := p.identities.CreateOrUpdate(ctx, spec.Ref.Parent, spec.Ref.Name, input, nil)
+		Put: func(ctx context.Context) (err error) {
+			reply, err = p.identities.CreateOrUpdate(ctx, spec.Ref.Parent, spec.Ref.Name, input, nil)
 			return err
 		},
+		Answer:  &reply.Identity,
 		Convert: func(made armmsi.Identity) (ownership.Resource, error) { return identityResource(spec.Ref, made) },
 	})
 }

@@ -21,6 +21,8 @@ type Creation[T any] struct {
 	Tags ownership.Tags
 	// Put sends it, unless the spec has a callback.
 	Put func(context.Context) error
+	// Answer, if set, is where Put leaves the answer that the SDK has decoded already.
+	Answer *T
 	// Convert reads the answer.
 	Convert func(T) (ownership.Resource, error)
 	// NewIsOK is for a type that answers 200 for a new resource too.
@@ -50,10 +52,16 @@ func Create[T any](ctx context.Context, c *Client, creation Creation[T]) (owners
 	case spec.Create != nil:
 		return unread, nil
 	}
-	if model, err := decode[T](reply.response); err == nil {
-		if made, err := creation.Convert(model); err == nil {
-			return made, nil
+	answer := creation.Answer
+	if answer == nil {
+		decoded, err := decode[T](reply.response)
+		if err != nil {
+			return unread, nil //nolint:nilerr // The create did happen, and the caller reads it.
 		}
+		answer = &decoded
+	}
+	if made, err := creation.Convert(*answer); err == nil {
+		return made, nil
 	}
 	return unread, nil
 }

@@ -25,7 +25,6 @@ const maxLength = 2048
 
 var (
 	guidPattern      = regexp.MustCompile(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
-	groupPattern     = regexp.MustCompile(`^[\pL\p{Nd}_.()-]{1,90}$`)
 	namespacePattern = regexp.MustCompile(`^[A-Za-z0-9]+(\.[A-Za-z0-9]+)+$`)
 	typePattern      = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]*$`)
 )
@@ -65,7 +64,7 @@ func parse(text string) (id ID, err error) {
 		return id, fmt.Errorf("the subscription %q is not a GUID", id.Subscription)
 	}
 	if len(rest) >= 2 && isWord(rest[0], "resourceGroups") {
-		if id.Group, rest = rest[1], rest[2:]; !groupPattern.MatchString(id.Group) {
+		if id.Group, rest = rest[1], rest[2:]; !isGroupName(id.Group) {
 			return id, fmt.Errorf("the resource group %q is not 1 to 90 letters, digits and _.()-", id.Group)
 		}
 	}
@@ -85,7 +84,9 @@ func parse(text string) (id ID, err error) {
 }
 
 func checkSegment(segment string) error {
-	forbidden := func(r rune) bool { return !unicode.IsPrint(r) || strings.ContainsRune(`%?#\*<>"`, r) }
+	forbidden := func(r rune) bool {
+		return !unicode.IsLetter(r) && (!unicode.IsPrint(r) || strings.ContainsRune(`%?#\*<>"`, r))
+	}
 	switch {
 	case segment == "":
 		return fmt.Errorf("it has an empty segment, or ends in %q", "/")
@@ -97,6 +98,15 @@ func checkSegment(segment string) error {
 	default:
 		return nil
 	}
+}
+
+// isGroupName is no regular expression, because one that counts letters is slow,
+// and every operation checks a group.
+func isGroupName(name string) bool {
+	forbidden := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_.()-", r)
+	}
+	return name != "" && utf8.RuneCountInString(name) <= 90 && !strings.ContainsFunc(name, forbidden)
 }
 
 // isWord ignores ASCII case only: EqualFold alone takes "ſ" for "s".
