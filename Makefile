@@ -47,7 +47,11 @@ soak:
 
 # One package at a time, so that no benchmark competes with another.
 bench:
-	$(call tools,bench) && go test -p 1 -run '^$$' -bench . -timeout 60m ./...
+	go test -p 1 -run '^$$' -bench . ./internal/proof ./internal/reflist ./providers/azure/azuremsi
+	$(call tools,bench) && \
+		go test ./providers/aws/awsiam -run '^$$' -bench BareSDK -benchtime 200x -timeout 30m && \
+		go test ./providers/aws/awsiam -run '^$$' -bench NoNetwork && \
+		go test ./providers/aws/awsiam -run '^$$' -bench Terraform -benchtime 1x -v
 
 demo:
 	$(call tools) && cd examples/controllers && go run ./cmd/demo

@@ -1,43 +1,22 @@
 package awsiam_test
 
 import (
-	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/stretchr/testify/require"
 
 	"github.com/clouddeed/deed/adopt"
+	"github.com/clouddeed/deed/internal/benchpair"
 	"github.com/clouddeed/deed/internal/mototest"
 	"github.com/clouddeed/deed/ownership"
 	"github.com/clouddeed/deed/providers/aws"
 	"github.com/clouddeed/deed/providers/aws/awsiam"
 )
-
-// compare times deed and the bare SDK in turn, each on a role that arrange has
-// prepared, and reports their medians and the ratio of those.
-func compare(b *testing.B, arrange, deed, bare func(name string)) {
-	var times [2][]time.Duration
-	for i := 0; b.Loop(); i++ {
-		for _, side := range []int{i % 2, 1 - i%2} { // Neither always goes first.
-			name := fmt.Sprint("role-", side, "-", i)
-			arrange(name)
-			start := time.Now()
-			[]func(string){deed, bare}[side](name)
-			times[side] = append(times[side], time.Since(start))
-		}
-	}
-	median := func(side int) float64 { return float64(slices.Sorted(slices.Values(times[side]))[len(times[side])/2]) }
-	b.ReportMetric(median(0), "ns/op")
-	b.ReportMetric(median(1), "bare-ns/op")
-	b.ReportMetric(median(0)/median(1), "times-bare")
-}
 
 func BenchmarkRoleAgainstBareSDK(b *testing.B) {
 	const claim = "v1:owned:created:delete:000000000000:Role/shop/api"
@@ -90,7 +69,7 @@ func BenchmarkRoleAgainstBareSDK(b *testing.B) {
 		b.Run(op.name, func(b *testing.B) {
 			s = newScene(b)
 			client, policy = iam.NewFromConfig(s.Config()), s.handMade(policySpec("attached"))
-			compare(b, op.arrange, op.deed, op.bare)
+			benchpair.Compare(b, op.arrange, op.deed, op.bare)
 		})
 	}
 }
@@ -109,7 +88,7 @@ func BenchmarkSteadyRoleWithNoNetwork(b *testing.B) {
 	cfg := s.Config()
 	cfg.HTTPClient = cannedReply(s.Do(mototest.Request{Service: "iam", Region: mototest.Region}.Other("GetRole", "RoleName", "api")).Body)
 	own, client := s.manager.For(api, awsiam.New(cfg, aws.WithAccount("aws", s.ID))), iam.NewFromConfig(cfg)
-	compare(b, func(string) {},
+	benchpair.Compare(b, func(string) {},
 		func(string) { s.ok(adopt.OrCreate(s.ctx, own, roleSpec("api"), adopt.Never())) },
 		func(string) { s.ok(client.GetRole(s.ctx, &iam.GetRoleInput{RoleName: sdk.String("api")})) },
 	)
