@@ -1,0 +1,87 @@
+// Package docscheck_test holds the manual to the code.
+package docscheck_test
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/clouddeed/deed/ownership"
+)
+
+var root = os.DirFS("../..")
+
+func read(t *testing.T, name string) string {
+	t.Helper()
+	text, err := fs.ReadFile(root, name)
+	require.NoError(t, err)
+	return string(text)
+}
+
+// captures returns the pattern's group in each match, of which there must be one.
+func captures(t *testing.T, pattern, text string) (all []string) {
+	t.Helper()
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		all = append(all, match[1])
+	}
+	require.NotEmpty(t, all, pattern)
+	return all
+}
+
+func TestEveryReasonIsExplained(t *testing.T) {
+	page := read(t, "docs/reasons.md")
+	for _, reason := range captures(t, `Reason = "(\w+)"`, read(t, "ownership/result.go")+read(t, "ownership/finalizer/record.go")) {
+		assert.Contains(t, page, "`"+reason+"`")
+	}
+}
+
+func TestListedMarksAreTheRecognisedOnes(t *testing.T) {
+	manager, err := ownership.New("docs", nil)
+	require.NoError(t, err)
+	owner := manager.For(ownership.Owner{Kind: "Test", Name: "marks"})
+	_, table, _ := strings.Cut(read(t, "docs/rules.md"), "| Manager | Tags |")
+
+	for _, row := range captures(t, "(?m)^\\| (`.*) \\|$", table) {
+		words := captures(t, "`([^`]+)`", strings.ReplaceAll(row, "(`shared` too)", ""))
+		if words[0] == "terraform" {
+			continue // Its marks depend on their values.
+		}
+		for _, key := range words[1:] {
+			verdict := owner.Judge(ownership.Resource{
+				Ref:  ownership.Ref{Kind: "any", Scope: "any", Name: "any"},
+				Tags: ownership.Tags{strings.Replace(key, "*", "x", 1): ""},
+			})
+			assert.Equal(t, words[0], verdict.Mark.Manager, key)
+		}
+	}
+}
+
+func TestProviderExampleIsShortAndCompiled(t *testing.T) {
+	source := read(t, "examples/provider/provider.go")
+	assert.Less(t, strings.Count(source, "\n"), 100)
+	blocks := captures(t, "(?s)```go\n(.*?)```", read(t, "docs/writing-a-provider.md"))
+	assert.Equal(t, source, blocks[0])
+	assert.Contains(t, read(t, "examples/provider/provider_test.go"), blocks[1])
+}
+
+func TestLinksLeadSomewhereAndTheReadmeListsEveryPage(t *testing.T) {
+	pages, err := fs.Glob(root, "docs/*.md")
+	require.NoError(t, err)
+	for _, page := range pages {
+		assert.Contains(t, read(t, "README.md"), "]("+page+")")
+	}
+	link := regexp.MustCompile(`\]\(([^):#\s]+)[#)]`)
+	for _, page := range append(pages, "README.md", "CONTRIBUTING.md", "examples/controllers/README.md") {
+		prose := regexp.MustCompile("(?s)```.*?```").ReplaceAllString(read(t, page), "")
+		for _, match := range link.FindAllStringSubmatch(prose, -1) {
+			_, err := fs.Stat(root, path.Join(path.Dir(page), match[1]))
+			assert.NoError(t, err, "in %s", page)
+		}
+	}
+}
