@@ -316,7 +316,7 @@ func TestBadSettingsAreRefused(t *testing.T) {
 	refused(kubernetes.New("", http.DefaultClient, "https://127.0.0.1", nil))
 	refused(kubernetes.New("local", nil, "https://127.0.0.1", nil))
 	refused(kubernetes.New("local", http.DefaultClient, "", nil))
-	refused(kubernetes.New("local", http.DefaultClient, "https://127.0.0.1", &kubernetes.Options{Resources: []kubernetes.GroupVersionResource{kubernetes.GroupVersionResource{Resource: "pods"}}}))
+	refused(kubernetes.New("local", http.DefaultClient, "https://127.0.0.1", &kubernetes.Options{Resources: []kubernetes.GroupVersionResource{{Resource: "pods"}}}))
 	refused(kubernetes.New("local", http.DefaultClient, "https://127.0.0.1", &kubernetes.Options{Resources: []kubernetes.GroupVersionResource{configMaps, configMaps}}))
 }
 
