@@ -114,17 +114,6 @@ func (o *operation) removeTag(ctx context.Context, key string) error {
 	return o.applyTag(err, func(tags Tags) { delete(tags, key) })
 }
 
-func (o *operation) removeOthers(ctx context.Context, matches func(claimTag) bool) error {
-	for _, tag := range o.view.others {
-		if matches(tag) {
-			if err := o.removeTag(ctx, tag.key); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 // applyTag keeps the operation's picture current after a tag write that ended in err.
 func (o *operation) applyTag(err error, change func(Tags)) error {
 	if errors.Is(err, ErrNotFound) {
@@ -158,9 +147,12 @@ func (o *operation) tidy(ctx context.Context, policy Policy) error {
 	if !o.holds(&o.view, claim.Owned) {
 		return nil
 	}
-	err := o.removeOthers(ctx, func(t claimTag) bool { return t.offeredTo(o.manager.installation) || policy.displaces(t) })
-	if err != nil {
-		return err
+	for _, tag := range o.view.others {
+		if tag.offeredTo(o.manager.installation) || policy.displaces(tag) {
+			if err := o.removeTag(ctx, tag.key); err != nil {
+				return err
+			}
+		}
 	}
 	if _, lost := o.view.other(func(t claimTag) bool { return o.isRival(t, policy) && t.beats(o.view.own) }); lost {
 		return o.removeTag(ctx, o.ownKey())
