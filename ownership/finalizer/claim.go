@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/clouddeed/deed/internal/argument"
 	"github.com/clouddeed/deed/ownership"
 )
 
@@ -65,7 +66,7 @@ func (f *Finalizer) claim(ctx context.Context, ref ownership.Ref, opts []ownersh
 	}
 	// Overwriting this record would leak the resource that it names.
 	if resolved.Name == "" && differ(resolved.ID, previous.Ref.ID) && previous.State != rejected && previous.Owner == f.owner.Owner() {
-		return failed(ref, invalid("the key %q is recorded for %s; delete or release that first", ref.Key, previous.Ref))
+		return failed(ref, argument.Invalid("the key %q is recorded for %s; delete or release that first", ref.Key, previous.Ref))
 	}
 	a := &attempt{Finalizer: f, opts: readOptions(opts), previous: previous, current: previous}
 	var recorded []ownership.Option

@@ -20,9 +20,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 
+	"github.com/clouddeed/deed/internal/argument"
 	"github.com/clouddeed/deed/ownership"
 )
 
@@ -58,22 +58,18 @@ type Finalizer struct {
 // Bad arguments are reported by each of the Finalizer's methods.
 func New(name string, owner *ownership.Handle, object Object, patch PatchFunc) *Finalizer {
 	f := &Finalizer{name: name, owner: owner, patch: patch, annotations: map[string]string{}}
-	switch value := reflect.ValueOf(object); {
+	switch {
 	case name == "":
-		f.err = invalid("the finalizer has no name")
-	case owner == nil || owner.Manager() == nil || patch == nil || object == nil || value.Kind() == reflect.Pointer && value.IsNil():
-		f.err = invalid("finalizer.New needs a handle, an object and a patch function")
+		f.err = argument.Invalid("the finalizer has no name")
+	case owner == nil || owner.Manager() == nil || patch == nil || argument.IsNil(object):
+		f.err = argument.Invalid("finalizer.New needs a handle, an object and a patch function")
 	case object.GetResourceVersion() == "":
-		f.err = invalid("the object has no resourceVersion; read it from the API server")
+		f.err = argument.Invalid("the object has no resourceVersion; read it from the API server")
 	default:
 		f.resourceVersion, f.finalizers = object.GetResourceVersion(), slices.Clone(object.GetFinalizers())
 		maps.Copy(f.annotations, object.GetAnnotations())
 	}
 	return f
-}
-
-func invalid(format string, args ...any) error {
-	return &ownership.Error{Reason: ownership.ReasonInvalid, Message: fmt.Sprintf(format, args...)}
 }
 
 func (f *Finalizer) holds() bool { return slices.Contains(f.finalizers, f.name) }
@@ -98,7 +94,7 @@ func (f *Finalizer) confirm(ctx context.Context) error { return f.send(ctx, nil,
 
 func (f *Finalizer) send(ctx context.Context, annotations map[string]*string, hold bool) error {
 	if ctx == nil {
-		return invalid("the context is nil")
+		return argument.Invalid("the context is nil")
 	}
 	var patch struct {
 		Metadata struct {

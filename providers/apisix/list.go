@@ -9,8 +9,8 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/clouddeed/deed/internal/argument"
 	"github.com/clouddeed/deed/ownership"
-	"github.com/clouddeed/deed/providers/internal/rest"
 )
 
 // List implements [ownership.Lister], in one call.
@@ -34,7 +34,7 @@ func (p *Provider) List(ctx context.Context, kind, key string) iter.Seq2[ownersh
 func (p *Provider) entries(ctx context.Context, kind, query string) ([]entry, error) {
 	c, ok := collections[kind]
 	if !ok {
-		return nil, rest.Invalid("%q is not a kind of APISIX object", kind)
+		return nil, argument.Invalid("%q is not a kind of APISIX object", kind)
 	}
 	reply, err := p.client.Do(ctx, http.MethodGet, c.path+query, nil)
 	if err != nil {

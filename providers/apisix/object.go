@@ -7,6 +7,7 @@ import (
 	"maps"
 	"strconv"
 
+	"github.com/clouddeed/deed/internal/argument"
 	"github.com/clouddeed/deed/ownership"
 	"github.com/clouddeed/deed/providers/internal/rest"
 )
@@ -76,7 +77,7 @@ func (p *Provider) resource(kind string, e entry) (ownership.Resource, object, e
 func Decode(r ownership.Resource, into any) error {
 	value, ok := r.Raw.(rest.Private)
 	if !ok {
-		return rest.Invalid("%s was not read by the APISIX provider", r.Ref)
+		return argument.Invalid("%s was not read by the APISIX provider", r.Ref)
 	}
 	return value.Decode(into)
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/clouddeed/deed/internal/argument"
 	"github.com/clouddeed/deed/internal/kinds"
 	"github.com/clouddeed/deed/ownership"
 	"github.com/clouddeed/deed/providers/internal/rest"
@@ -43,10 +44,10 @@ type Options struct {
 func New(gateway string, client *http.Client, adminURL string, opts *Options) (*Provider, error) {
 	key := cmp.Or(opts, &Options{}).Key
 	if gateway == "" {
-		return nil, rest.Invalid("the gateway needs a name")
+		return nil, argument.Invalid("the gateway needs a name")
 	}
 	if strings.ContainsFunc(key, unicode.IsControl) {
-		return nil, rest.Invalid("the admin key has a control character, such as a final newline")
+		return nil, argument.Invalid("the admin key has a control character, such as a final newline")
 	}
 	base := strings.TrimSuffix(strings.TrimRight(adminURL, "/"), adminPath) + adminPath
 	c, err := rest.New(client, base, http.Header{"X-Api-Key": {key}})
@@ -89,7 +90,7 @@ func (p *Provider) Create(ctx context.Context, spec ownership.Spec, tags ownersh
 	}
 	body, ok := spec.Input.(rest.Private)
 	if !ok {
-		return ownership.Resource{}, rest.Invalid("the spec is not from package apisix, and has no Create")
+		return ownership.Resource{}, argument.Invalid("the spec is not from package apisix, and has no Create")
 	}
 	created, err := p.put(ctx, spec.Ref, body, tags)
 	if err != nil {
@@ -155,7 +156,7 @@ func (p *Provider) put(ctx context.Context, ref ownership.Ref, body rest.Private
 	}
 	var fields rest.Fields
 	if err := body.Decode(&fields); err != nil {
-		return false, rest.Invalid("the body is not a JSON object")
+		return false, argument.Invalid("the body is not a JSON object")
 	}
 	delete(fields, "create_time") // PUT refuses these two.
 	delete(fields, "update_time")

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/clouddeed/deed/internal/argument"
 	"github.com/clouddeed/deed/internal/kinds"
 	"github.com/clouddeed/deed/ownership"
 	"github.com/clouddeed/deed/providers/internal/rest"
@@ -48,11 +49,11 @@ func pathOf(ref ownership.Ref) (string, error) {
 	c, ok := collections[ref.Kind]
 	switch {
 	case !ok:
-		return "", rest.Invalid("%q is not a kind of APISIX object", ref.Kind)
+		return "", argument.Invalid("%q is not a kind of APISIX object", ref.Kind)
 	case ref.Parent != "" || ref.Key != "" || ref.ID != "":
-		return "", rest.Invalid("the ref of an APISIX object has its %s in Name, and no parent, key or ID", c.nameField)
+		return "", argument.Invalid("the ref of an APISIX object has its %s in Name, and no parent, key or ID", c.nameField)
 	case !c.names.MatchString(ref.Name) || ref.Name == "." || ref.Name == "..":
-		return "", rest.Invalid("the %s %q must be %s", c.nameField, ref.Name, c.nameRule)
+		return "", argument.Invalid("the %s %q must be %s", c.nameField, ref.Name, c.nameRule)
 	}
 	return c.path + "/" + ref.Name, nil
 }
@@ -60,7 +61,7 @@ func pathOf(ref ownership.Ref) (string, error) {
 func validateLabels(labels ownership.Tags) error {
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		if !values.MatchString(labels[key]) {
-			return rest.Invalid("the value of the label %q must be 1 to 256 characters, with no white space", key)
+			return argument.Invalid("the value of the label %q must be 1 to 256 characters, with no white space", key)
 		}
 	}
 	return nil

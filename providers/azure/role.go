@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/clouddeed/deed/internal/argument"
 	"github.com/clouddeed/deed/internal/claim"
 	"github.com/clouddeed/deed/providers/azure/internal/armid"
 )
@@ -59,10 +60,10 @@ type roleDefinition struct {
 // to some types, not to its own resources.
 func CustomRole(installation, subscriptionID string, opts *RoleOptions) (json.RawMessage, error) {
 	if !claim.ValidInstallation(installation) {
-		return nil, armid.Invalid("the installation %q is not 1 to 40 characters of a-z, 0-9 and -", installation)
+		return nil, argument.Invalid("the installation %q is not 1 to 40 characters of a-z, 0-9 and -", installation)
 	}
 	if !armid.IsGUID(subscriptionID) {
-		return nil, armid.Invalid("the subscription %q is not a GUID", subscriptionID)
+		return nil, argument.Invalid("the subscription %q is not a GUID", subscriptionID)
 	}
 	actions, err := cmp.Or(opts, &RoleOptions{}).actions()
 	if err != nil {
@@ -88,15 +89,15 @@ func (o *RoleOptions) actions() ([]string, error) {
 	for _, kind := range names {
 		switch {
 		case kindActions[kind] == nil:
-			return nil, armid.Invalid("%q is not an Azure kind", kind)
+			return nil, argument.Invalid("%q is not an Azure kind", kind)
 		case kind == KindResource && len(o.ResourceTypes) == 0:
-			return nil, armid.Invalid("a role for the kind %s needs the resource types to manage", kind)
+			return nil, argument.Invalid("a role for the kind %s needs the resource types to manage", kind)
 		}
 		actions = append(actions, kindActions[kind]...)
 	}
 	for _, resourceType := range o.ResourceTypes {
 		if !armid.IsType(resourceType) || !armid.IsGeneric(resourceType) {
-			return nil, armid.Invalid("%q is not a resource type of the kind %s", resourceType, KindResource)
+			return nil, argument.Invalid("%q is not a resource type of the kind %s", resourceType, KindResource)
 		}
 		actions = slices.Concat(actions, kindActions[KindResource], manage(resourceType))
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/clouddeed/deed/internal/argument"
 	"github.com/clouddeed/deed/ownership"
 	"github.com/clouddeed/deed/providers/internal/rest"
 )
@@ -17,7 +18,7 @@ import (
 func (p *Provider) List(ctx context.Context, kind, key string) iter.Seq2[ownership.Resource, error] {
 	return func(yield func(ownership.Resource, error) bool) {
 		if kind != KindObject {
-			yield(ownership.Resource{}, rest.Invalid("only %s can be listed", KindObject))
+			yield(ownership.Resource{}, argument.Invalid("only %s can be listed", KindObject))
 			return
 		}
 		selector := ""

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/clouddeed/deed/internal/argument"
 	"github.com/clouddeed/deed/internal/claim"
 	"github.com/clouddeed/deed/ownership"
 	"github.com/clouddeed/deed/providers/internal/rest"
@@ -57,7 +58,7 @@ func Decode(r ownership.Resource, into any) error {
 func liveOf(r ownership.Resource) (*live, error) {
 	state, ok := r.Raw.(*live)
 	if !ok {
-		return nil, rest.Invalid("%s was not read by the Kubernetes provider", r.Ref)
+		return nil, argument.Invalid("%s was not read by the Kubernetes provider", r.Ref)
 	}
 	return state, nil
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clouddeed/deed/internal/argument"
 	"github.com/clouddeed/deed/internal/kinds"
 	"github.com/clouddeed/deed/ownership"
 	"github.com/clouddeed/deed/providers/internal/rest"
@@ -45,14 +46,14 @@ type Options struct {
 func New(cluster string, client *http.Client, host string, opts *Options) (*Provider, error) {
 	resources := cmp.Or(opts, &Options{}).Resources
 	if cluster == "" {
-		return nil, rest.Invalid("the cluster needs a name")
+		return nil, argument.Invalid("the cluster needs a name")
 	}
 	for i, resource := range resources {
 		if err := resource.validate(); err != nil {
 			return nil, err
 		}
 		if slices.ContainsFunc(resources[:i], func(r GroupVersionResource) bool { return r.qualified() == resource.qualified() }) {
-			return nil, rest.Invalid("the resource %s is given twice", resource.qualified())
+			return nil, argument.Invalid("the resource %s is given twice", resource.qualified())
 		}
 	}
 	if host != "" && !strings.Contains(host, "://") {
@@ -103,7 +104,7 @@ func (p *Provider) Create(ctx context.Context, spec ownership.Spec, tags ownersh
 	}
 	input, ok := spec.Input.(manifest)
 	if !ok {
-		return ownership.Resource{}, rest.Invalid("the spec is not from kubernetes.Object, and has no Create")
+		return ownership.Resource{}, argument.Invalid("the spec is not from kubernetes.Object, and has no Create")
 	}
 	body, err := input.withTags(tags)
 	if err != nil {

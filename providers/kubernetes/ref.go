@@ -4,9 +4,9 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/clouddeed/deed/internal/argument"
 	"github.com/clouddeed/deed/internal/kinds"
 	"github.com/clouddeed/deed/ownership"
-	"github.com/clouddeed/deed/providers/internal/rest"
 )
 
 // KindObject is the kind of every Kubernetes object.
@@ -41,18 +41,18 @@ var (
 
 func (r GroupVersionResource) validate() error {
 	if !dnsLabel.MatchString(r.Resource) || !dnsLabel.MatchString(r.Version) || r.Group != "" && !dnsDomain.MatchString(r.Group) {
-		return rest.Invalid("group %q, version %q and resource %q do not name a Kubernetes resource", r.Group, r.Version, r.Resource)
+		return argument.Invalid("group %q, version %q and resource %q do not name a Kubernetes resource", r.Group, r.Version, r.Resource)
 	}
 	return nil
 }
 
 func (a address) validate() error {
 	if a.namespace != "" && !dnsLabel.MatchString(a.namespace) {
-		return rest.Invalid("%q is not the name of a namespace", a.namespace)
+		return argument.Invalid("%q is not the name of a namespace", a.namespace)
 	}
 	// This is the rule that all resources share; RBAC's names may have nearly anything else.
 	if a.name == "" || a.name == "." || a.name == ".." || strings.ContainsAny(a.name, "/%") {
-		return rest.Invalid("%q is not the name of a Kubernetes object", a.name)
+		return argument.Invalid("%q is not the name of a Kubernetes object", a.name)
 	}
 	return a.GroupVersionResource.validate()
 }
@@ -93,7 +93,7 @@ func (a address) ref(scope string) ownership.Ref {
 // over the ref's, which may be from a record older than the cluster's last upgrade.
 func (p *Provider) locate(ref ownership.Ref) (address, error) {
 	if ref.Kind != KindObject || ref.Key != "" {
-		return address{}, rest.Invalid("the ref must be of the kind %s, with no key", KindObject)
+		return address{}, argument.Invalid("the ref must be of the kind %s, with no key", KindObject)
 	}
 	a := address{name: ref.Name}
 	var qualified string
@@ -105,7 +105,7 @@ func (p *Provider) locate(ref ownership.Ref) (address, error) {
 			return a, err
 		}
 		if whole := a.ref(""); whole.ID != ref.ID || whole.Parent != ref.Parent {
-			return a, rest.Invalid("the path %q is not that of %s", ref.ID, ref)
+			return a, argument.Invalid("the path %q is not that of %s", ref.ID, ref)
 		}
 	}
 	for _, known := range p.resources {
@@ -114,7 +114,7 @@ func (p *Provider) locate(ref ownership.Ref) (address, error) {
 		}
 	}
 	if a.Version == "" {
-		return a, rest.Invalid("no version is known for the resource %q: build the ref with Ref, or give the resource to New", qualified)
+		return a, argument.Invalid("no version is known for the resource %q: build the ref with Ref, or give the resource to New", qualified)
 	}
 	return a, a.validate()
 }

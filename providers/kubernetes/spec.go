@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/clouddeed/deed/internal/argument"
 	"github.com/clouddeed/deed/ownership"
 	"github.com/clouddeed/deed/providers/internal/rest"
 )
@@ -57,7 +58,7 @@ func (m manifest) withTags(tags ownership.Tags) ([]byte, error) {
 		Metadata rest.Fields `json:"metadata"`
 	}
 	if err := errors.Join(m.object.Decode(&fields), m.object.Decode(&h), m.object.Decode(&raw)); err != nil {
-		return nil, rest.Invalid("the object is malformed: %v", err)
+		return nil, argument.Invalid("the object is malformed: %v", err)
 	}
 	labels, annotations := Metadata(tags)
 	for key, value := range h.Metadata.Annotations {

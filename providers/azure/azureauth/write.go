@@ -12,6 +12,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/to"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/authorization/armauthorization/v2"
 
+	"github.com/clouddeed/deed/internal/argument"
 	"github.com/clouddeed/deed/ownership"
 	"github.com/clouddeed/deed/providers/azure"
 	"github.com/clouddeed/deed/providers/azure/internal/armclient"
@@ -62,7 +63,7 @@ func (p *Provider) Create(ctx context.Context, spec ownership.Spec, tags ownersh
 	if spec.Create == nil {
 		// Otherwise the claim would be bound to another grant than the one that is made.
 		if grant, err := grantOf(armid.AssignmentScope(spec.Ref), properties); err != nil || !strings.EqualFold(grant.Name, spec.Ref.Name) {
-			return ownership.Resource{}, cmp.Or(err, armid.Invalid("the spec's ref is not that of its input's role and principal"))
+			return ownership.Resource{}, cmp.Or(err, argument.Invalid("the spec's ref is not that of its input's role and principal"))
 		}
 	}
 	if role := armclient.Text(properties.RoleDefinitionID); armid.IsGUID(role) {

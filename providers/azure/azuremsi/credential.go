@@ -8,6 +8,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/msi/armmsi"
 
+	"github.com/clouddeed/deed/internal/argument"
 	"github.com/clouddeed/deed/ownership"
 	"github.com/clouddeed/deed/providers/azure"
 	"github.com/clouddeed/deed/providers/azure/internal/armclient"
@@ -21,7 +22,7 @@ func FederatedCredential(group, identity, name string, input armmsi.FederatedIde
 	var incomplete error
 	if p := input.Properties; p == nil || armclient.Text(p.Issuer) == "" || armclient.Text(p.Subject) == "" ||
 		len(p.Audiences) != 1 || armclient.Text(p.Audiences[0]) == "" {
-		incomplete = armid.Invalid("a federated credential needs an Issuer, a Subject and exactly one of Audiences")
+		incomplete = argument.Invalid("a federated credential needs an Issuer, a Subject and exactly one of Audiences")
 	}
 	return ownership.Spec{Ref: ref, Input: input, Err: cmp.Or(armclient.CheckRef(ref), incomplete)}
 }

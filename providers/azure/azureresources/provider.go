@@ -21,6 +21,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 
+	"github.com/clouddeed/deed/internal/argument"
 	"github.com/clouddeed/deed/ownership"
 	"github.com/clouddeed/deed/providers/azure"
 	"github.com/clouddeed/deed/providers/azure/internal/armclient"
@@ -65,7 +66,7 @@ func New(subscriptionID string, credential azcore.TokenCredential, opts *Options
 	}
 	for _, resourceType := range opts.CreateAnswersOK {
 		if !armid.IsType(resourceType) {
-			return nil, armid.Invalid("%q in CreateAnswersOK is not a resource type", resourceType)
+			return nil, argument.Invalid("%q in CreateAnswersOK is not a resource type", resourceType)
 		}
 		p.answersOK[strings.ToLower(resourceType)] = true
 	}

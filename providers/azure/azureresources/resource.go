@@ -10,6 +10,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
+	"github.com/clouddeed/deed/internal/argument"
 	"github.com/clouddeed/deed/ownership"
 	"github.com/clouddeed/deed/providers/azure"
 	"github.com/clouddeed/deed/providers/azure/internal/armclient"
@@ -21,7 +22,7 @@ import (
 func Resource(id string, input armresources.GenericResource) ownership.Spec {
 	ref, err := azure.ParseID(id)
 	if err == nil && ref.Kind != azure.KindResource {
-		err = armid.Invalid("%q is of the kind %s, which has a spec of its own", id, ref.Kind)
+		err = argument.Invalid("%q is of the kind %s, which has a spec of its own", id, ref.Kind)
 	}
 	return ownership.Spec{
 		Ref:        ref,

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/clouddeed/deed/internal/argument"
 	"github.com/clouddeed/deed/providers/azure/internal/armclient"
 	"github.com/clouddeed/deed/providers/azure/internal/armid"
 )
@@ -31,7 +32,7 @@ func newVersions(client *armclient.Client, fixed map[string]string) (*versions, 
 	v := &versions{client: client, fixed: map[string]string{}, namespaces: map[string]map[string]typeInfo{}}
 	for resourceType, version := range fixed {
 		if !armid.IsType(resourceType) || !versionPattern.MatchString(version) {
-			return nil, armid.Invalid("%q: %q in APIVersions is not a resource type and a version", resourceType, version)
+			return nil, argument.Invalid("%q: %q in APIVersions is not a resource type and a version", resourceType, version)
 		}
 		v.fixed[strings.ToLower(resourceType)] = version
 	}
@@ -54,9 +55,9 @@ func (v *versions) of(ctx context.Context, resourceType string) (string, error) 
 	}
 	switch {
 	case len(info.APIVersions) == 0:
-		return "", armid.Invalid("Azure knows no resource type %q", resourceType)
+		return "", argument.Invalid("Azure knows no resource type %q", resourceType)
 	case info.Capabilities != "" && !strings.Contains(info.Capabilities, "SupportsTags"):
-		return "", armid.Invalid("resources of the type %q take no tags", resourceType)
+		return "", argument.Invalid("resources of the type %q take no tags", resourceType)
 	default:
 		return newest(info.APIVersions), nil
 	}

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clouddeed/deed/internal/argument"
 	"github.com/clouddeed/deed/ownership"
 )
 
@@ -31,12 +32,12 @@ type Client struct {
 // New returns a client that sends header with each request to a path under base.
 func New(client *http.Client, base string, header http.Header) (*Client, error) {
 	if client == nil {
-		return nil, Invalid("the HTTP client is nil")
+		return nil, argument.Invalid("the HTTP client is nil")
 	}
 	u, err := url.Parse(base)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || strings.ContainsAny(base, "?#") {
 		// The URL is not quoted, since it may hold a password.
-		return nil, Invalid("the server's URL must be http(s)://host[:port][/path], with no user, query or fragment")
+		return nil, argument.Invalid("the server's URL must be http(s)://host[:port][/path], with no user, query or fragment")
 	}
 	c := &Client{http: *client, base: strings.TrimRight(base, "/"), header: header}
 	// A followed redirect turns a DELETE into a GET, whose 200 would pass for success.
@@ -103,11 +104,6 @@ func (r Reply) Failure(detail string) error {
 
 // statusClientClosed is what some proxies answer when a request was cut off on its way.
 const statusClientClosed = 499
-
-// Invalid returns an ErrInvalid.
-func Invalid(format string, args ...any) error {
-	return &ownership.Error{Reason: ownership.ReasonInvalid, Message: fmt.Sprintf(format, args...)}
-}
 
 // InScope returns ref with its scope filled in, or ErrWrongScope.
 func InScope(ref ownership.Ref, scope string) (ownership.Ref, error) {

@@ -20,6 +20,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
+	"github.com/clouddeed/deed/internal/argument"
 	"github.com/clouddeed/deed/internal/kinds"
 	"github.com/clouddeed/deed/ownership"
 	"github.com/clouddeed/deed/providers/azure/internal/armid"
@@ -53,10 +54,10 @@ type Client struct {
 // New makes no call, and does not change opts.
 func New(subscription string, credential azcore.TokenCredential, opts *arm.ClientOptions, kinds ...string) (*Client, error) {
 	if !armid.IsGUID(subscription) {
-		return nil, armid.Invalid("the subscription ID %q is not a GUID", subscription)
+		return nil, argument.Invalid("the subscription ID %q is not a GUID", subscription)
 	}
-	if isNil(credential) {
-		return nil, armid.Invalid("the Azure credential is nil")
+	if argument.IsNil(credential) {
+		return nil, argument.Invalid("the Azure credential is nil")
 	}
 	c := &Client{Subscription: strings.ToLower(subscription), Credential: tokenSource{credential}, Options: tame(opts), kinds: kinds}
 	var err error
@@ -64,7 +65,7 @@ func New(subscription string, credential azcore.TokenCredential, opts *arm.Clien
 		c.endpoint, err = url.Parse(c.arm.Endpoint())
 	}
 	if err != nil {
-		return nil, armid.Invalid("the Azure client options are unusable: %v", err)
+		return nil, argument.Invalid("the Azure client options are unusable: %v", err)
 	}
 	return c, nil
 }
@@ -123,7 +124,7 @@ func (c *Client) Resolve(ref ownership.Ref) (ownership.Ref, error) {
 
 func (c *Client) serves(kind string) error {
 	if !slices.Contains(c.kinds, kind) {
-		return armid.Invalid("this provider serves %s, not %q", strings.Join(c.kinds, " and "), kind)
+		return argument.Invalid("this provider serves %s, not %q", strings.Join(c.kinds, " and "), kind)
 	}
 	return nil
 }
@@ -162,7 +163,7 @@ func (c *Client) send(ctx context.Context, r Request, target string) (*http.Resp
 	maps.Copy(req.Raw().Header, r.Header)
 	if r.Body != nil {
 		if err := runtime.MarshalAsJSON(req, r.Body); err != nil {
-			return nil, armid.Invalid("the input cannot be sent: %v", err)
+			return nil, argument.Invalid("the input cannot be sent: %v", err)
 		}
 	}
 	resp, err := c.arm.Pipeline().Do(req)

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/clouddeed/deed/internal/argument"
 	"github.com/clouddeed/deed/ownership"
 	"github.com/clouddeed/deed/providers/azure/internal/armid"
 )
@@ -75,7 +76,7 @@ func (r Reply) isPutOf(id string) bool {
 func Input[T any](spec ownership.Spec) (T, error) {
 	input, ok := spec.Input.(T)
 	if !ok && spec.Create == nil {
-		return input, armid.Invalid("the spec's input is %T, not %T", spec.Input, input)
+		return input, argument.Invalid("the spec's input is %T, not %T", spec.Input, input)
 	}
 	return input, nil
 }
@@ -101,7 +102,7 @@ func Located(location *string) ownership.Attributes {
 // CheckLocation refuses an input without a location.
 func CheckLocation(location *string) error {
 	if Text(location) == "" {
-		return armid.Invalid("the input has no Location")
+		return argument.Invalid("the input has no Location")
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -167,9 +166,4 @@ func (s tokenSource) GetToken(ctx context.Context, opts policy.TokenRequestOptio
 		sentinel = ownership.ErrRejected
 	}
 	return token, &ownership.Error{Message: "getting an Azure token: " + err.Error(), Err: fmt.Errorf("%w: %w", sentinel, err)}
-}
-
-func isNil(credential azcore.TokenCredential) bool {
-	value := reflect.ValueOf(credential)
-	return credential == nil || value.Kind() == reflect.Pointer && value.IsNil()
 }

@@ -11,6 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/clouddeed/deed/internal/argument"
 	"github.com/clouddeed/deed/ownership"
 	"github.com/clouddeed/deed/providers/azure/internal/armid"
 )
@@ -55,11 +56,11 @@ func CheckTags(tags ownership.Tags) error {
 	for _, key := range slices.Sorted(maps.Keys(tags)) {
 		switch other := spelled[strings.ToLower(key)]; {
 		case key == "" || utf8.RuneCountInString(key) > 512 || strings.ContainsAny(key, `<>%&\?/`) || strings.ContainsFunc(key, unicode.IsControl):
-			return armid.Invalid(`the tag key %q is not 1 to 512 characters without < > %% & \ ? /`, key)
+			return argument.Invalid(`the tag key %q is not 1 to 512 characters without < > %% & \ ? /`, key)
 		case utf8.RuneCountInString(tags[key]) > 256:
-			return armid.Invalid("the value of the tag %q is longer than 256 characters", key)
+			return argument.Invalid("the value of the tag %q is longer than 256 characters", key)
 		case other != "":
-			return armid.Invalid("the tag keys %q and %q are one key to Azure", other, key)
+			return argument.Invalid("the tag keys %q and %q are one key to Azure", other, key)
 		}
 		spelled[strings.ToLower(key)] = key
 	}

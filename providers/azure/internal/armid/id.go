@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/clouddeed/deed/ownership"
+	"github.com/clouddeed/deed/internal/argument"
 )
 
 // Resource types that get special treatment.
@@ -41,11 +41,11 @@ type ID struct {
 // Parse validates every segment of an ARM ID.
 func Parse(text string) (ID, error) {
 	if len(text) > maxLength {
-		return ID{}, Invalid("an ARM ID of %d bytes is longer than the limit of %d", len(text), maxLength)
+		return ID{}, argument.Invalid("an ARM ID of %d bytes is longer than the limit of %d", len(text), maxLength)
 	}
 	id, err := parse(text)
 	if err != nil {
-		return ID{}, Invalid("the ARM ID %q is malformed: %v", text, err)
+		return ID{}, argument.Invalid("the ARM ID %q is malformed: %v", text, err)
 	}
 	return id, nil
 }
@@ -167,9 +167,4 @@ func (id ID) Name() string {
 func (id ID) Scope() ID {
 	id.Paths = id.Paths[:len(id.Paths)-1]
 	return id
-}
-
-// Invalid returns an error that matches [ownership.ErrInvalid].
-func Invalid(format string, args ...any) error {
-	return &ownership.Error{Reason: ownership.ReasonInvalid, Message: fmt.Sprintf(format, args...)}
 }

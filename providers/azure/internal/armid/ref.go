@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clouddeed/deed/internal/argument"
 	"github.com/clouddeed/deed/internal/kinds"
 	"github.com/clouddeed/deed/ownership"
 )
@@ -47,12 +48,12 @@ func ToRef(address string) (ownership.Ref, error) {
 	ref := ownership.Ref{Scope: id.Subscription, Parent: id.Group}
 	switch {
 	case len(id.Paths) == 0 && id.Group == "":
-		return ownership.Ref{}, Invalid("%q is a subscription, not a resource", address)
+		return ownership.Ref{}, argument.Invalid("%q is a subscription, not a resource", address)
 	case len(id.Paths) == 0:
 		ref.Kind, ref.Parent, ref.Name = kinds.ResourceGroup, "", id.Group
 	case strings.EqualFold(id.Type(), AssignmentType):
 		if !IsGUID(id.Name()) {
-			return ownership.Ref{}, Invalid("the name of the role assignment %q is not a GUID", address)
+			return ownership.Ref{}, argument.Invalid("the name of the role assignment %q is not a GUID", address)
 		}
 		ref.Kind, ref.Parent, ref.ID = kinds.RoleAssignment, withinSubscription(id.Scope()), id.String()
 	case id.Is(IdentityType):
@@ -61,10 +62,10 @@ func ToRef(address string) (ownership.Ref, error) {
 		identity := id.Paths[0][2]
 		ref.Kind, ref.Parent, ref.Name = kinds.FederatedCredential, id.Group+"/"+identity, id.Name()
 		if err = checkIdentityName(identity); !credentialNamePattern.MatchString(ref.Name) {
-			err = Invalid("the federated credential's name %q is not 3 to 120 letters, digits, - and _, starting with a letter or digit", ref.Name)
+			err = argument.Invalid("the federated credential's name %q is not 3 to 120 letters, digits, - and _, starting with a letter or digit", ref.Name)
 		}
 	case len(id.Paths) > 1 || !IsGeneric(id.Type()):
-		err = Invalid("%q is not a resource that can be tagged", address)
+		err = argument.Invalid("%q is not a resource that can be tagged", address)
 	default:
 		ref.Kind, ref.Name = kinds.AzureResource, strings.Join(id.Paths[0], "/")
 	}
@@ -76,7 +77,7 @@ func ToRef(address string) (ownership.Ref, error) {
 
 func checkIdentityName(name string) error {
 	if !identityNamePattern.MatchString(name) {
-		return Invalid("the identity's name %q is not 3 to 128 letters, digits, - and _, starting with a letter or digit", name)
+		return argument.Invalid("the identity's name %q is not 3 to 128 letters, digits, - and _, starting with a letter or digit", name)
 	}
 	return nil
 }
@@ -93,9 +94,9 @@ func Attachment(hostID, identityID string) (ownership.Ref, error) {
 	case hostErr != nil || identityErr != nil:
 		return ownership.Ref{}, cmp.Or(hostErr, identityErr)
 	case !host.Is(VMType) && !host.Is(ScaleSetType):
-		return ownership.Ref{}, Invalid("%q is not a virtual machine or scale set", hostID)
+		return ownership.Ref{}, argument.Invalid("%q is not a virtual machine or scale set", hostID)
 	case !identity.Is(IdentityType):
-		return ownership.Ref{}, Invalid("%q is not a user-assigned identity", identityID)
+		return ownership.Ref{}, argument.Invalid("%q is not a user-assigned identity", identityID)
 	}
 	return ownership.Ref{
 		Kind:   kinds.IdentityAttachment,
@@ -119,9 +120,9 @@ func Grant(scopeID, role, principalID string) (ownership.Ref, error) {
 	case err != nil:
 		return ownership.Ref{}, err
 	case !IsGUID(roleGUID) || prefix != "" && !strings.HasSuffix(prefix, "/roledefinitions/"):
-		return ownership.Ref{}, Invalid("the role %q is not a role definition's ID or GUID", role)
+		return ownership.Ref{}, argument.Invalid("the role %q is not a role definition's ID or GUID", role)
 	case !IsGUID(principalID):
-		return ownership.Ref{}, Invalid("the principal %q is not a GUID", principalID)
+		return ownership.Ref{}, argument.Invalid("the principal %q is not a GUID", principalID)
 	}
 	sum := sha256.Sum256([]byte(strings.ToLower(scope.String() + "\x00" + roleGUID + "\x00" + principalID)))
 	sum[6], sum[8] = sum[6]&0x0f|0x80, sum[8]&0x3f|0x80 // A UUID of version 8.
@@ -180,7 +181,7 @@ func Holder(ref ownership.Ref) string {
 func Resolve(ref ownership.Ref, subscription string) (ownership.Ref, error) {
 	isAssignment := ref.Kind == kinds.RoleAssignment
 	if ref.Key != "" || !isAssignment && (ref.Name == "" || ref.ID != "") {
-		return ref, Invalid("the ref needs a name, and no key or ID; azure.ParseID makes one from an ARM ID")
+		return ref, argument.Invalid("the ref needs a name, and no key or ID; azure.ParseID makes one from an ARM ID")
 	}
 	asked := ref
 	asked.Scope = cmp.Or(ref.Scope, subscription)
@@ -192,7 +193,7 @@ func Resolve(ref ownership.Ref, subscription string) (ownership.Ref, error) {
 		if ref.Name == "" {
 			asked.Parent = cmp.Or(ref.Parent, parsed.Parent)
 		} else if !IsGUID(ref.Name) {
-			return ref, Invalid("the role assignment's name %q is not a GUID", ref.Name)
+			return ref, argument.Invalid("the role assignment's name %q is not a GUID", ref.Name)
 		}
 		parsed.Name = ref.Name
 		if ref.ID == "" {
@@ -201,9 +202,9 @@ func Resolve(ref ownership.Ref, subscription string) (ownership.Ref, error) {
 	}
 	switch {
 	case parsed.Kind != ref.Kind:
-		return ref, Invalid("%q is of the kind %s, not %s", Address(asked), parsed.Kind, ref.Kind)
+		return ref, argument.Invalid("%q is of the kind %s, not %s", Address(asked), parsed.Kind, ref.Kind)
 	case !strings.EqualFold(parsed.Parent, asked.Parent) || !strings.EqualFold(parsed.Name, asked.Name):
-		return ref, Invalid("the parent %q and name %q do not fit %q", ref.Parent, ref.Name, Address(asked))
+		return ref, argument.Invalid("the parent %q and name %q do not fit %q", ref.Parent, ref.Name, Address(asked))
 	}
 	for _, scope := range []string{asked.Scope, parsed.Scope} {
 		if !strings.EqualFold(scope, subscription) {
